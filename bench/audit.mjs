@@ -1,11 +1,11 @@
 // `audit --only probes` beside the same probes in a new context each; and with --scale, how it grows.
-// Usage: node bench/audit.mjs WMCP CHROME [--scale]
+// Usage: node bench/audit.mjs WMCP CHROME [--scale]. AUDIT_URL names one more page to compare on.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { json } from "node:stream/consumers";
 
-import { env, launch, megabytes, serve } from "./support.mjs";
+import { env, launch, median, megabytes, serve } from "./support.mjs";
 
 const [wmcp, chrome, mode] = process.argv.slice(2);
 const origin = await serve("tools.html");
@@ -30,19 +30,30 @@ async function audit(...args) {
   };
 }
 
-async function beside() {
-  const url = `${origin}/?tools=6`;
-  const { probes, figures } = await audit(url);
-  const [started, browser] = [performance.now(), launch(chrome)];
-  for (const { tool, input, verdict } of probes) {
-    const page = await browser.open(url);
-    if ((await page.call(tool, input)).ok !== (verdict === "VIOLATED"))
-      throw new Error(`a clean page disagrees on ${tool}`);
-    await page.close();
+/**
+ * Each side's median of three runs. They take turns.
+ * @param {string} url
+ */
+async function beside(url) {
+  const [own, baseline] = /** @type {number[][]} */ ([[], []]);
+  let counts;
+  for (let round = 0; round < 3; round++) {
+    const { probes, figures } = await audit(url);
+    const [started, browser] = [performance.now(), launch(chrome)];
+    for (const { tool, input, verdict } of probes) {
+      const page = await browser.open(url);
+      const reply = await page.call(tool, input);
+      if (url.startsWith(origin) && reply.ok !== (verdict === "VIOLATED"))
+        throw new Error(`a clean page disagrees on ${tool}`);
+      await page.close();
+    }
+    await browser.end();
+    own.push(figures.seconds);
+    baseline.push(secondsSince(started));
+    counts = { probes: probes.length, violated: probes.filter(({ verdict }) => verdict === "VIOLATED").length };
   }
-  await browser.end();
-  const baselineSeconds = secondsSince(started);
-  return { ...figures, baselineSeconds, timesFaster: (baselineSeconds / figures.seconds).toFixed(1) };
+  const [seconds, baselineSeconds] = [median(own), median(baseline)];
+  return { url, ...counts, seconds, baselineSeconds, timesFaster: (baselineSeconds / seconds).toFixed(1) };
 }
 
 if (mode === "--scale") {
@@ -51,4 +62,7 @@ if (mode === "--scale") {
     const urls = Array.from({ length: pages }, (_, index) => `${origin}/${index}?tools=1`);
     console.log({ pages, ...(await audit(...urls, "--jobs", "2")).figures });
   }
-} else console.log(await beside());
+} else {
+  const urls = [`${origin}/?tools=6`, `${origin}/?tools=3&lax`, process.env.AUDIT_URL];
+  for (const url of urls) if (url) console.log(await beside(url));
+}

@@ -56,6 +56,11 @@ pub(crate) fn text<'a>(value: &'a Value, field: &str) -> &'a str {
     value[field].as_str().unwrap_or_default()
 }
 
+/// Moves a field out of a message. Indexing would panic on one that is no object.
+pub(crate) fn take(value: &mut Value, pointer: &str) -> Value {
+    value.pointer_mut(pointer).map(Value::take).unwrap_or_default()
+}
+
 impl Connection {
     /// A connection, and the messages that a transport must send for it.
     pub fn new() -> (Self, mpsc::UnboundedReceiver<String>) {

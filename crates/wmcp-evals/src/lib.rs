@@ -14,9 +14,12 @@ pub mod run;
 pub mod runs;
 mod scoring;
 pub mod search;
+pub mod shards;
 pub mod simulate;
 pub mod smoke;
 mod stage;
+mod stopping;
 pub mod suite;
 
 pub use cases::BadCase;
+pub use stopping::unless_stopped;

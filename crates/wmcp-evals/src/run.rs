@@ -4,10 +4,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wmcp_relay::{Answer, Caller, Relay, RelayError};
 use wmcp_store::Event;
+use wmcp_types::NOT_FINISHED;
 
 use crate::BadCase;
 use crate::cases::{items, one_or_many};
 use crate::report::{Clock, mean, rate};
+use crate::stopping::{never, note_unfinished, unless_stopped};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,6 +48,17 @@ pub fn read(file: Value) -> Result<Vec<Case>, BadCase> {
 pub async fn run(
     relay: &Relay,
     cases: &[Case],
+    more: Value,
+    on_result: &dyn Fn(&Value),
+) -> Result<Value, RelayError> {
+    run_until(&never, relay, cases, more, on_result).await
+}
+
+/// The same, with a partial report once `stop` returns.
+pub async fn run_until(
+    stop: &impl AsyncFn(),
+    relay: &Relay,
+    cases: &[Case],
     mut more: Value,
     on_result: &dyn Fn(&Value),
 ) -> Result<Value, RelayError> {
@@ -53,9 +66,15 @@ pub async fn run(
     for case in cases {
         let own = Clock::start();
         let mut result = json!({"id": case.id, "intent": case.intent, "siteUrl": case.site_url, "expectedToolNames": case.expected_tool_names, "phases": {}});
-        let ending = match case.phases(relay, &mut result["phases"]).await {
-            Err(RelayError::Browser(error)) if error.is_fatal() => return Err(error.into()),
-            ending => ending,
+        let ending = match unless_stopped(stop, case.phases(relay, &mut result["phases"])).await {
+            Some(Err(RelayError::Browser(error))) if error.is_fatal() => return Err(error.into()),
+            Some(ending) => ending,
+            None => {
+                results.push(
+                    json!({"id": case.id, "intent": case.intent, "success": false, "error": NOT_FINISHED}),
+                );
+                continue;
+            }
         };
         let passed = ending.is_ok()
             && result["phases"]
@@ -79,6 +98,7 @@ pub async fn run(
         on_result(&result);
         results.push(result);
     }
+    note_unfinished(&mut more, &results);
     let summary = summary(&results);
     more["results"] = results.into();
     Ok(clock.report(cases.len(), summary, more))

@@ -268,12 +268,12 @@ impl Run {
         page.report_call(&tool.live, input, &reply);
         let mut effects = None;
         if let Some((observer, watch)) = recording {
-            let observed = tab.until_dialog(watch.finish(Settling::Faithful)).await;
+            let observed = tab.page.unless_dialog(watch.finish(Settling::Faithful)).await;
             effects = Some(observed.map_or((Vec::new(), vec!["a dialog is open".into()]), |observed| {
                 observer.effects(&observed, input, is_form)
             }));
         } else if reply.status == Status::Navigated {
-            tab.until_dialog(page.await_start_up()).await;
+            tab.page.unless_dialog(page.await_start_up()).await;
         }
         Ok((call, self.with_landing(reply), effects))
     }

@@ -47,7 +47,7 @@ impl Relay {
     ) -> Result<(), RelayError> {
         let _listing = tab.listing.lock().await;
         tab.page.unblock().await;
-        let loaded = tab.until_dialog(navigation).await.unwrap_or(Ok(()));
+        let loaded = tab.page.unless_dialog(navigation).await.unwrap_or(Ok(()));
         self.list_again(tab, true).await;
         self.options.check_origin(&tab.page.url())?;
         Ok(loaded?)
@@ -64,7 +64,12 @@ impl Relay {
         if texts.iter().all(String::is_empty) {
             return Ok(None);
         }
-        match tab.until_dialog(tab.page.wait_for_text(&texts, only_visible, timeout)).await.transpose()? {
+        match tab
+            .page
+            .unless_dialog(tab.page.wait_for_text(&texts, only_visible, timeout))
+            .await
+            .transpose()?
+        {
             Some(None) => Err(RelayError::TextNotShown { texts, milliseconds: timeout.as_millis() }),
             found => Ok(found.flatten()),
         }
@@ -125,7 +130,7 @@ impl Relay {
         let mut data = json!({"url": asked.unwrap_or(&url), "finalUrl": url, "title": title, "pageId": tab.id, "tools": tools, "notice": UNTRUSTED});
         if catalog.tools.is_empty()
             && url.starts_with("http")
-            && let Some(Ok(report)) = tab.until_dialog(tab.page.report()).await
+            && let Some(Ok(report)) = tab.page.unless_dialog(tab.page.report()).await
         {
             data["diagnosis"] =
                 json!(wmcp_verify::diagnose(&report, asked.unwrap_or(&url), &url, "this browser"));

@@ -103,7 +103,7 @@ impl Relay {
             {
                 self.load(&tab, &self.options.permitted_url(entry_url)?, timeout).await?;
                 if pick(entry, &*self.catalog(&tab).await).is_none() {
-                    tab.until_dialog(tab.page.route(&url)).await.transpose()?;
+                    tab.page.unless_dialog(tab.page.route(&url)).await.transpose()?;
                 }
                 find().await.map_err(|_| error)?
             }

@@ -71,15 +71,6 @@ impl Tab {
         self.page.dialog().map_or(Ok(()), |dialog| Err(RelayError::DialogOpen(dialog)))
     }
 
-    /// `None` if a dialog opens first, since `work` could then not end.
-    pub async fn until_dialog<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            _ = self.page.next_dialog() => None,
-            done = work => Some(done),
-        }
-    }
-
     fn is_listed(&self) -> bool {
         self.notes().catalog.version == *self.page.tools_version().borrow()
     }
@@ -100,7 +91,7 @@ impl Relay {
     /// Records the new tools in the registry, or with `record_all` every tool. The caller holds `tab.listing`.
     pub(crate) async fn list_again(&self, tab: &Tab, record_all: bool) {
         let version = *tab.page.tools_version().borrow();
-        let report = tab.until_dialog(tokio::time::timeout(TITLES_DEADLINE, tab.page.report())).await;
+        let report = tab.page.unless_dialog(tokio::time::timeout(TITLES_DEADLINE, tab.page.report())).await;
         let mut live = report
             .and_then(|report| report.ok()?.ok())
             .map_or_else(|| tab.page.tools(), |report| report.tools);

@@ -93,7 +93,15 @@ impl Report {
         })
     }
 
-    /// `None` for a kind of result that is always whole.
+    /// How much of its run it holds.
+    pub fn extent(&self) -> Coverage {
+        match self {
+            Self::Relay(report) => Coverage::of(report),
+            typed => typed.coverage().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// `None` for a check and for an eval of the relay. `extent` serves every kind.
     pub fn coverage(&self) -> Option<&Coverage> {
         match self {
             Self::Audit(report) => Some(&report.coverage),

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
 
+/// What a partial report says of the work that was not done.
+pub const NOT_FINISHED: &str = "the run was interrupted before this had finished";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Coverage {
@@ -27,6 +30,21 @@ pub struct Shard {
 }
 
 impl Coverage {
+    /// That of a report in JSON.
+    pub fn of(report: &serde_json::Value) -> Self {
+        Self { partial: report["partial"] == true, shard: Shard::deserialize(&report["shard"]).ok() }
+    }
+
+    /// Sets these fields in a report in JSON.
+    pub fn write_to(&self, report: &mut serde_json::Value) {
+        if let (Some(fields), serde_json::Value::Object(own)) =
+            (report.as_object_mut(), serde_json::json!(self))
+        {
+            fields.retain(|name, _| name != "partial" && name != "shard");
+            fields.extend(own);
+        }
+    }
+
     /// The outcome, where it does not depend on the results. A shard with no share leaves the verdict to the others.
     pub fn outcome(&self) -> Option<Outcome> {
         let is_idle = self.shard.as_ref().is_some_and(|shard| shard.positions.is_empty());

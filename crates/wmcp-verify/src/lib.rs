@@ -6,6 +6,7 @@ pub mod claim;
 pub mod custom;
 mod diagnosis;
 mod error;
+pub mod http;
 pub mod inspect;
 mod observer;
 mod outcome;

@@ -104,10 +104,8 @@ impl<'b> Site<'b> {
             tool_events: options.tool_events,
             ..PageOptions::default()
         };
-        let resetter = options.reset.as_ref().and_then(|reset| {
-            let client = reqwest::Client::builder().timeout(options.load_timeout);
-            (if wmcp_types::net::is_loopback(&reset.url) { client.no_proxy() } else { client }).build().ok()
-        });
+        let resetter = (options.reset.as_ref())
+            .and_then(|reset| crate::http::client_for(&reset.url, options.load_timeout).build().ok());
         let noise = Noise::new(options.ignored.clone());
         let mut site = Self {
             browser,
@@ -156,18 +154,23 @@ impl<'b> Site<'b> {
         Ok(())
     }
 
-    /// A newly loaded page before any set-up call. `used` is wiped and kept if that is safe, and closed if not.
+    /// A newly loaded page before any set-up call.
     pub async fn clean_page(&self, used: Option<Page>) -> Result<Page, VerifyError> {
-        let page = match used {
-            Some(page) if page.wipe().await => page,
-            other => {
-                drop(other);
-                self.browser.new_page(self.page_options.clone()).await?
-            }
-        };
+        let page = self.blank_page(used).await?;
         self.reset_server().await?;
         page.load_again(&self.options.url).await?;
         Ok(page)
+    }
+
+    /// A page that is ready to be loaded: `used` once it is wiped, or else a new one.
+    pub async fn blank_page(&self, used: Option<Page>) -> Result<Page, VerifyError> {
+        match used {
+            Some(page) if page.wipe().await => Ok(page),
+            other => {
+                drop(other);
+                Ok(self.browser.new_page(self.page_options.clone()).await?)
+            }
+        }
     }
 
     async fn reset_server(&self) -> Result<(), VerifyError> {
@@ -214,14 +217,14 @@ impl<'b> Site<'b> {
             named(live) && (live.in_main_frame || !in_main)
         })
         .await;
-        let tools = page.tools();
-        let mut found: Vec<&LiveTool> = tools.iter().filter(|live| named(live)).collect();
+        let tools = page.tools_where(named);
+        let mut found: Vec<&LiveTool> = tools.iter().collect();
         found.dedup_by_key(|live| &live.tool.frame);
         match found.as_slice() {
             [] if !page.is_alive() => Err(wmcp_browser::BrowserError::PageGone.into()),
             [] => Err(VerifyError::NoSuchTool {
                 name: step.tool.clone(),
-                known: tools.iter().map(|live| live.tool.name.clone()).collect(),
+                known: page.tools().into_iter().map(|live| live.tool.name).collect(),
             }),
             [only] => Ok((*only).clone()),
             [first, ..] if first.in_main_frame && step.frame.is_none() => Ok((*first).clone()),

@@ -28,8 +28,10 @@ pub(crate) struct Trial {
     pub page_errors: Vec<String>,
     /// What a form tool held when it was submitted.
     pub submitted: Option<Value>,
-    /// The page's tools once the call had settled.
-    pub tools_after: Vec<LiveTool>,
+    /// The page had a tool of this name once the call had settled.
+    pub is_still_offered: bool,
+    /// In an audit, the tools that the page had by then and lacked at the first visit.
+    pub new_tools: Vec<LiveTool>,
     /// Kept only after a navigation, where a retry is judged by comparing the pages that it ends on.
     pub landing: Option<Arc<Snapshot>>,
     /// The call was cancelled before it had sent anything. Its effects are those that came afterwards.
@@ -51,6 +53,12 @@ pub(crate) struct TrialOptions {
 impl TrialOptions {
     pub const fn new(settling: Settling) -> Self {
         Self { settling, accept_dialogs: false, cancel: false, extra_wait: Duration::ZERO }
+    }
+
+    /// Firing the timers of a call that still waits would run its own timeout.
+    pub fn settling_after(&self, reply: &Reply) -> Settling {
+        let waits = matches!(reply.status, Status::AwaitingUser | Status::Timeout);
+        if waits { Settling::Faithful } else { self.settling }
     }
 }
 
@@ -102,6 +110,24 @@ pub(crate) fn strict_objection(tool: &Tool, input: &Value) -> Option<String> {
     Some(format!("[args-rejected] invalid input: {objection}"))
 }
 
+/// The call of a trial: its reply, and how long that took.
+pub(crate) async fn call(
+    page: &Page,
+    live: &LiveTool,
+    step: &Step,
+    options: TrialOptions,
+    timeout: Duration,
+) -> Result<(Reply, Duration), BrowserError> {
+    let TrialOptions { accept_dialogs, cancel, .. } = options;
+    let options = CallOptions { timeout, accept_dialogs, submit_form: step.submit, cancel };
+    let started = std::time::Instant::now();
+    let reply = match strict_objection(&live.tool, &step.input) {
+        Some(objection) => Reply::ended(Status::Threw, objection),
+        None => page.call(live, &step.input, options).await?,
+    };
+    Ok((reply, started.elapsed()))
+}
+
 impl Trial {
     pub async fn run(
         page: &Page,
@@ -112,26 +138,13 @@ impl Trial {
         noise: &Noise,
     ) -> Result<Self, BrowserError> {
         let mut watch = page.watch(Some(live)).await?;
-        let call = CallOptions {
-            timeout,
-            accept_dialogs: options.accept_dialogs,
-            submit_form: step.submit,
-            cancel: options.cancel,
-        };
-        let started = std::time::Instant::now();
-        let reply = match strict_objection(&live.tool, &step.input) {
-            Some(objection) => Reply::ended(Status::Threw, objection),
-            None => page.call(live, &step.input, call).await?,
-        };
-        let took = started.elapsed();
+        let (reply, took) = call(page, live, step, options, timeout).await?;
         let cancelled_in_time =
             options.cancel && reply.status == Status::Cancelled && !watch.restart().await?;
         if !options.extra_wait.is_zero() {
             tokio::time::sleep(options.extra_wait).await;
         }
-        // Firing the timers of a call that still waits would run its own timeout.
-        let waiting = matches!(reply.status, Status::AwaitingUser | Status::Timeout);
-        let observed = watch.finish(if waiting { Settling::Faithful } else { options.settling }).await;
+        let observed = watch.finish(options.settling_after(&reply)).await;
         Ok(Self { cancelled_in_time, took, ..Self::of(page, live, &step.input, reply, observed, noise) })
     }
 
@@ -144,7 +157,8 @@ impl Trial {
         observed: Observed,
         noise: &Noise,
     ) -> Self {
-        Self { tools_after: page.tools(), ..Self::seen(live.tool.clone(), input, reply, observed, noise) }
+        let is_still_offered = !page.tools_where(|other| other.tool.name == live.tool.name).is_empty();
+        Self { is_still_offered, ..Self::seen(live.tool.clone(), input, reply, observed, noise) }
     }
 
     /// The same without the page's tools.

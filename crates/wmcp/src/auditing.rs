@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use wmcp_browser::{Browser, BrowserOptions};
-use wmcp_types::{AuditReport, Diagnosis, Environment, Phase, TargetReport};
-use wmcp_verify::audit::{AuditOptions, AuditTarget, Event, audit};
+use wmcp_types::{AuditReport, Diagnosis, Environment, NOT_FINISHED, Phase};
+use wmcp_verify::audit::{AuditOptions, AuditTarget, Event, attribute_findings, audit};
 
 use crate::commands::{copy, environment};
 use crate::config::Config;
 use crate::error::CliError;
 use crate::setup::Setup;
-use crate::signals::{NOT_FINISHED, unless_interrupted};
+use crate::signals::unless_interrupted;
 use crate::sources::Sources;
 use crate::target::Target;
 
@@ -40,6 +40,7 @@ struct Part {
 }
 
 /// Audits `jobs` targets at a time. `listener` is told each event and its target.
+/// After a signal or the loss of the browser, the report is partial.
 pub async fn perform(
     names: &[String],
     jobs: usize,
@@ -79,9 +80,14 @@ pub async fn perform(
     let ending = unless_interrupted(audits.try_collect::<()>()).await;
     browser.close().await;
 
+    let cut_short = match ending {
+        Some(Ok(())) => None,
+        Some(Err(lost)) => Some(Diagnosis::new(lost.code(), lost.to_string(), "")),
+        None => Some(Diagnosis::new("interrupted", NOT_FINISHED, "Run it again")),
+    };
     let mut report = AuditReport::new(environment);
-    report.coverage.partial = ending.transpose()?.is_none();
-    parts.into_iter().for_each(|part| report.absorb(part.concluded(options)));
+    report.coverage.partial = cut_short.is_some();
+    parts.into_iter().for_each(|part| report.absorb(part.concluded(options, cut_short.as_ref())));
     report.summarize(started.elapsed().as_secs_f64());
     Ok(report)
 }
@@ -103,26 +109,18 @@ impl Part {
         Ok(())
     }
 
-    /// An audit that was interrupted keeps the tools that it had finished.
-    fn concluded(self, options: &AuditOptions) -> AuditReport {
+    /// An audit that was cut short keeps the tools that it had finished. Served files go by their paths.
+    fn concluded(self, options: &AuditOptions, cut_short: Option<&Diagnosis>) -> AuditReport {
         let Self { target, audited, mut report, is_done } = self;
         if !is_done {
-            let mut page = report.targets.pop().unwrap_or(TargetReport {
-                target: audited.name.clone(),
-                url: audited.site.url,
-                ..TargetReport::default()
-            });
-            page.diagnosis.push(Diagnosis::new("interrupted", NOT_FINISHED, "Run it again"));
-            options.levels.apply(&mut report.findings);
-            report.findings.iter_mut().for_each(|finding| finding.target = Some(audited.name.clone()));
-            let sources = page
-                .tools
-                .iter_mut()
-                .map(|tool| &mut tool.source)
-                .chain(report.findings.iter_mut().map(|finding| &mut finding.source));
-            sources.for_each(|source| target.localize(source));
+            let mut page = report.targets.pop().unwrap_or_else(|| audited.blank_report());
+            page.diagnosis.extend(cut_short.cloned());
             report.targets.push(page);
+            attribute_findings(&mut report, 0, &audited, options);
         }
+        let tools = report.targets.iter_mut().flat_map(|page| &mut page.tools);
+        tools.for_each(|tool| target.localize(&mut tool.source));
+        report.findings.iter_mut().for_each(|finding| target.localize(&mut finding.source));
         audited.replay.secrets().redact_report(report)
     }
 }

@@ -40,3 +40,15 @@ impl Share {
         Shard { index: self.index, count: self.count, plan, positions }
     }
 }
+
+/// This share of `units`, and its record. `terms` is what else the shards of one run have in common.
+pub fn deal<T: Serialize>(
+    share: Option<Share>,
+    units: Vec<T>,
+    terms: &impl Serialize,
+) -> (Vec<T>, Option<Shard>) {
+    let positions = (0..units.len()).filter(|unit| is_ours(share, *unit)).collect();
+    let shard = share.map(|share| share.record(&(&units, terms), positions));
+    let ours = units.into_iter().enumerate().filter(|(unit, _)| is_ours(share, *unit));
+    (ours.map(|(_, unit)| unit).collect(), shard)
+}

@@ -7,8 +7,6 @@ use tokio::sync::watch;
 
 /// How long a command gets to write its partial report.
 const GRACE: Duration = Duration::from_secs(15);
-/// What a partial report says of the work that was not done.
-pub const NOT_FINISHED: &str = "the run was interrupted before this had finished";
 
 static INTERRUPTED: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
 
@@ -25,12 +23,12 @@ pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
 
 /// `None` after a signal, and the caller goes on to report what was done.
 pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Option<T> {
-    let mut interrupted = INTERRUPTED.subscribe();
-    tokio::select! {
-        biased;
-        _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => None,
-        done = work => Some(done),
-    }
+    wmcp_evals::unless_stopped(&interruption, work).await
+}
+
+/// Returns after a signal. A command that awaits this gets time to conclude.
+pub async fn interruption() {
+    let _ = INTERRUPTED.subscribe().wait_for(|is_interrupted| *is_interrupted).await;
 }
 
 pub fn was_interrupted() -> bool {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use url::{Position, Url};
 use wmcp_types::net::is_loopback;
+use wmcp_verify::http::{body_within, client_for};
 
 use crate::error::CliError;
 use crate::files;
@@ -91,12 +92,11 @@ async fn fetch(address: &str, headers: &[(String, String)]) -> Result<String, Cl
             "Check the sitemap's address",
         )
     };
-    let client = reqwest::Client::builder().timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
-    let client = if is_loopback(address) { client.no_proxy() } else { client }.build().map_err(failed)?;
+    let client =
+        client_for(address, DEADLINE).redirect(reqwest::redirect::Policy::none()).build().map_err(failed)?;
     let request =
         headers.iter().fold(client.get(address), |request, (name, value)| request.header(name, value));
-    let (mut response, mut bytes) =
-        (request.send().await.and_then(reqwest::Response::error_for_status).map_err(failed)?, Vec::new());
+    let response = request.send().await.and_then(reqwest::Response::error_for_status).map_err(failed)?;
     if response.status().is_redirection() {
         return Err(CliError::malformed(
             wmcp_types::net::without_query(address),
@@ -104,11 +104,8 @@ async fn fetch(address: &str, headers: &[(String, String)]) -> Result<String, Cl
             "Name the address that it leads to",
         ));
     }
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        bytes.extend(chunk);
-        if bytes.len() > MAX_BYTES {
-            return Err(unusable(address, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-        }
-    }
-    Ok(wmcp_types::text::decode(&bytes))
+    let too_large = || unusable(address, format!("it is larger than {} MiB", MAX_BYTES >> 20));
+    Ok(wmcp_types::text::decode(
+        &body_within(response, MAX_BYTES).await.map_err(failed)?.ok_or_else(too_large)?,
+    ))
 }

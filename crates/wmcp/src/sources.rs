@@ -8,6 +8,7 @@ use sourcemap::{DecodedMap, locate_sourcemap_reference_slice};
 use url::Url;
 use wmcp_types::net::{is_loopback, without_query};
 use wmcp_types::{AuditReport, Source};
+use wmcp_verify::http::{body_within, client_for};
 
 use crate::target::Target;
 
@@ -26,13 +27,9 @@ pub struct Sources<'t> {
 
 impl<'t> Sources<'t> {
     pub fn new(target: &'t Target, headers: &'t [(String, String)], offline: bool) -> Self {
-        let builder =
-            reqwest::Client::builder().timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
-        let builder = if is_loopback(target.url.as_str()) {
-            Some(builder.no_proxy())
-        } else {
-            (!offline).then_some(builder)
-        };
+        let url = target.url.as_str();
+        let builder = (is_loopback(url) || !offline)
+            .then(|| client_for(url, DEADLINE).redirect(reqwest::redirect::Policy::none()));
         Self {
             target,
             headers,
@@ -41,7 +38,7 @@ impl<'t> Sources<'t> {
         }
     }
 
-    /// Traces the findings of the latest target, and names its served files by their paths.
+    /// Traces the findings of the latest target.
     pub async fn place_findings(&mut self, report: &mut AuditReport) {
         let Some(page) = report.targets.last_mut() else { return };
         for finding in
@@ -51,9 +48,7 @@ impl<'t> Sources<'t> {
             let document = tool.map_or(&page.url, |tool| &tool.frame);
             finding.original_source =
                 self.original(finding.source.as_ref(), document, finding.tool.as_deref()).await;
-            self.target.localize(&mut finding.source);
         }
-        page.tools.iter_mut().for_each(|tool| self.target.localize(&mut tool.source));
     }
 
     /// `None` if `source` is as good as it gets.
@@ -135,12 +130,7 @@ impl<'t> Sources<'t> {
         let request =
             self.client.as_ref().filter(|_| url.origin() == self.target.url.origin())?.get(url.clone());
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-        let (mut response, mut bytes) = (request.send().await.ok()?.error_for_status().ok()?, Vec::new());
-        while let Some(chunk) = response.chunk().await.ok()? {
-            bytes.extend(chunk);
-            (bytes.len() <= MAX_BYTES).then_some(())?;
-        }
-        Some(bytes)
+        body_within(request.send().await.ok()?.error_for_status().ok()?, MAX_BYTES).await.ok()?
     }
 }
 

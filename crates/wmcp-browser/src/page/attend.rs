@@ -119,6 +119,15 @@ impl Page {
         }
     }
 
+    /// `None` if a dialog is open or opens first. The page answers nothing until that is closed.
+    pub async fn unless_dialog<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            _ = self.next_dialog() => None,
+            done = work => Some(done),
+        }
+    }
+
     /// False if no dialog is open.
     pub async fn answer_dialog(&self, accept: bool, prompt: Option<&str>) -> Result<bool, BrowserError> {
         let Some((dialog, session)) = self.state().dialog.take() else { return Ok(false) };

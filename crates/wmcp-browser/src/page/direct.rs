@@ -10,7 +10,9 @@ use crate::cdp::text;
 use crate::route::without_own_frames;
 
 pub(super) fn value_or_thrown(mut answer: Value) -> Result<Value, BrowserError> {
-    let Some(details) = answer.get("exceptionDetails") else { return Ok(answer["result"]["value"].take()) };
+    let Some(details) = answer.get("exceptionDetails") else {
+        return Ok(crate::cdp::take(&mut answer, "/result/value"));
+    };
     let thrown = details["exception"]["description"].as_str().or(details["exception"]["value"].as_str());
     Err(BrowserError::Threw(without_own_frames(thrown.unwrap_or(text(details, "text")))))
 }

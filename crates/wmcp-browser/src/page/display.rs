@@ -64,8 +64,8 @@ impl Page {
             let scrolled = |field| metrics["cssVisualViewport"][field].as_f64().unwrap_or_default();
             params["clip"] = json!({"x": x + left + scrolled("pageX"), "y": y + top + scrolled("pageY"), "width": width, "height": height, "scale": 1});
         } else if shot.full_page {
-            params["clip"] = session.send("Page.getLayoutMetrics", json!({})).await?["cssContentSize"].take();
-            params["clip"]["scale"] = 1.into();
+            let size = &session.send("Page.getLayoutMetrics", json!({})).await?["cssContentSize"];
+            params["clip"] = json!({"x": size["x"], "y": size["y"], "width": size["width"], "height": size["height"], "scale": 1});
         }
         Ok(text(&session.send("Page.captureScreenshot", params).await?, "data").into())
     }

@@ -62,6 +62,11 @@ impl Exchange {
         matches!(self.kind.as_str(), "Image" | "Font")
     }
 
+    /// The browser asks for a tab's icon by itself.
+    pub fn is_icon(&self) -> bool {
+        self.kind == "Other" && !self.is_sent_data()
+    }
+
     pub fn is_from_script(&self) -> bool {
         matches!(self.kind.as_str(), "Fetch" | "XHR")
     }
@@ -82,6 +87,8 @@ pub(super) struct Journal {
     sockets: HashMap<String, String>,
     /// Where the main frame's latest navigation by wmcp began.
     pub load: Mark,
+    /// Where the start-up work of that document ended.
+    pub loaded: Mark,
     /// A server can push changes at any time.
     pub has_live_channel: bool,
 }
@@ -110,6 +117,15 @@ impl Journal {
     pub fn exchanges(&self, mark: Mark) -> impl Iterator<Item = &Exchange> {
         self.since(mark)
             .filter_map(|entry| if let Entry::Request(exchange) = entry { Some(exchange) } else { None })
+    }
+
+    /// Whether the page has sent data while it loaded, or asked for any since. Analytics and static files aside.
+    pub fn has_used_server(&self) -> bool {
+        let asks = |exchange: &Exchange| exchange.is_from_script() || exchange.kind == "Document";
+        self.has_live_channel
+            || self.overflowed_since(self.load)
+            || self.exchanges(self.load).any(|exchange| exchange.may_write() && !exchange.request.blocked)
+            || self.exchanges(self.loaded).any(|exchange| asks(exchange) && !exchange.request.blocked)
     }
 
     pub fn errors(&self, mark: Mark) -> Vec<String> {

@@ -66,6 +66,11 @@ impl Page {
         self.finish_loading(true).await
     }
 
+    /// Whether the page has dealt with a server, beyond being loaded from it.
+    pub fn has_used_server(&self) -> bool {
+        self.state().journal.has_used_server()
+    }
+
     /// Goes back one step in the tab's history, as a person would. A route change keeps the document.
     pub async fn go_back(&self) -> Result<(), BrowserError> {
         let watch = self.watch(None).await?;
@@ -100,6 +105,10 @@ impl Page {
         let since = self.state().journal.load;
         self.settle(since, Goal::Load { hurried }).await?;
         self.tell_frames("end").await;
+        {
+            let journal = &mut self.state().journal;
+            journal.loaded = journal.mark();
+        }
         self.check_status()
     }
 

@@ -153,7 +153,7 @@ impl Logs {
                     "{} {}:{}",
                     text(frame, "functionName"),
                     text(frame, "url"),
-                    frame["lineNumber"].as_u64().unwrap_or(0) + 1
+                    frame["lineNumber"].as_u64().unwrap_or(0).saturating_add(1)
                 ),
                 200,
             )

@@ -9,6 +9,8 @@ mod discover;
 mod display;
 mod events;
 mod faults;
+#[cfg(test)]
+mod fuzz;
 mod input;
 mod inspect;
 mod journal;
@@ -31,7 +33,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::watch::Sender;
 use tokio::time::Instant;
-use wmcp_types::{Runtime, Tool};
+use wmcp_types::{Runtime, Tool, ToolKind};
 
 pub use self::accessibility::Accessible;
 pub use self::attend::{History, OpenDialog};
@@ -168,22 +170,11 @@ impl Page {
             ..guard
         };
         let shared = Arc::new(Shared {
-            browser: root.clone(),
-            state: Mutex::new(State::new(&target_id, &session, options.attended)),
-            session,
-            target_id,
             context_id,
-            route: if options.access == Access::default() {
-                Box::new(NativeRoute)
-            } else {
-                Box::<PageRoute>::default()
-            },
-            options,
             interception,
             blocks_writes: browser.options.block_remote_writes,
             is_headless: !browser.options.headed && !browser.is_attached(),
-            changed: Sender::new(()),
-            tools_version: Sender::new(0),
+            ..Shared::new(session, target_id, options)
         });
         let page = Self { shared };
         match page.instrument().await {
@@ -208,10 +199,19 @@ impl Page {
         self.seed().await
     }
 
-    /// The tools of all frames: the main frame's first, and otherwise in order of registration.
+    /// The tools of all frames, the main frame's first, in order of registration.
+    /// Forms come last in their frame, since the moment at which Chromium announces them varies.
     pub fn tools(&self) -> Vec<LiveTool> {
-        let mut tools = self.state().tools.clone();
-        tools.sort_by(|a, b| (!a.in_main_frame, &a.tool.frame).cmp(&(!b.in_main_frame, &b.tool.frame)));
+        self.tools_where(|_| true)
+    }
+
+    /// Those of `tools` that `wanted` accepts. It must not use the page.
+    pub fn tools_where(&self, wanted: impl Fn(&LiveTool) -> bool) -> Vec<LiveTool> {
+        let mut tools: Vec<_> = self.state().tools.iter().filter(|live| wanted(live)).cloned().collect();
+        fn place(live: &LiveTool) -> (bool, &str, bool) {
+            (!live.in_main_frame, &live.tool.frame, live.tool.kind == ToolKind::Declarative)
+        }
+        tools.sort_by(|a, b| place(a).cmp(&place(b)));
         tools
     }
 
@@ -226,7 +226,7 @@ impl Page {
         })
         .await;
         self.await_schemas().await;
-        self.tools().into_iter().find(wanted)
+        self.tools_where(wanted).into_iter().next()
     }
 
     pub fn url(&self) -> String {
@@ -302,6 +302,27 @@ impl Drop for Page {
 type Command = (&'static str, Value);
 
 impl Shared {
+    fn new(session: Session, target_id: String, options: PageOptions) -> Self {
+        Self {
+            browser: session.connection.session(""),
+            state: Mutex::new(State::new(&target_id, &session, options.attended)),
+            session,
+            target_id,
+            context_id: None,
+            route: if options.access == Access::default() {
+                Box::new(NativeRoute)
+            } else {
+                Box::<PageRoute>::default()
+            },
+            options,
+            interception: Interception::default(),
+            blocks_writes: false,
+            is_headless: true,
+            changed: Sender::new(()),
+            tools_version: Sender::new(0),
+        }
+    }
+
     fn tell_of_change(&self) {
         self.changed.send_replace(());
         let version = lock(&self.state).tools_version;

@@ -11,7 +11,7 @@ use wmcp_types::Runtime;
 
 use super::{Page, PageOptions};
 use crate::BrowserError;
-use crate::cdp::{Session, text};
+use crate::cdp::{Session, take, text};
 
 /// Through this, a form tool reports what it held when it was submitted.
 pub(super) const SUBMIT_BINDING: &str = "wmcpSubmitted";
@@ -69,11 +69,11 @@ pub(super) fn read_result<T: DeserializeOwned>(mut answer: Value) -> Result<T, B
             text(&details["exception"], "description").lines().next().unwrap_or_default().into(),
         ));
     }
-    let result = match answer["result"]["value"].take() {
+    let result = match take(&mut answer, "/result/value") {
         Value::String(json) => {
             wmcp_types::json::parse(&json).map_err(|error| BrowserError::Script(error.to_string()))?
         }
-        mut wrapped => wrapped.get_mut("result").map(Value::take).unwrap_or_default(),
+        mut wrapped => take(&mut wrapped, "/result"),
     };
     serde_json::from_value(result).map_err(|error| BrowserError::Script(error.to_string()))
 }

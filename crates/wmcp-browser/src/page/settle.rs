@@ -112,6 +112,19 @@ impl Page {
         })
     }
 
+    /// Whether the observed work has left nothing to wait for, as far as can be told without waiting.
+    pub(super) async fn is_at_rest(&self, since: Mark) -> bool {
+        self.tell_frames("yieldToPage").await;
+        let Ok(mut pulse) = self.pulse(FORWARDED_TIMERS_MS, false).await else { return false };
+        let state = self.state();
+        !(pulse.working || pulse.rendering || pulse.timers > 0)
+            && state.frames.values().all(|frame| !frame.is_loading())
+            && state
+                .journal
+                .exchanges(since)
+                .all(|exchange| exchange.is_icon() || pulse.claims(&exchange.request))
+    }
+
     /// Waits for the main frame's navigation, if there is one. False if it is still under way at `deadline`.
     pub(super) async fn await_navigation(&self, deadline: Instant) -> bool {
         // `is_loading` also changes with time alone, so events are not enough.

@@ -162,8 +162,10 @@ impl State {
 
     /// Chromium does not announce the tools that go with a document, so they are dropped here.
     pub fn end_document(&mut self, frame_id: &str) {
-        let children = self.frames.iter().filter(|(_, frame)| frame.parent.as_deref() == Some(frame_id));
-        for child in children.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+        // Each link is cut before it is followed, so frames that name each other as parents cannot loop.
+        let children = (self.frames.iter_mut())
+            .filter_map(|(id, frame)| frame.parent.take_if(|parent| parent == frame_id).map(|_| id.clone()));
+        for child in children.collect::<Vec<_>>() {
             self.remove_frame(&child);
         }
         self.remove_tools(|live| live.frame_id == frame_id);

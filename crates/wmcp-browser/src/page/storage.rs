@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use wmcp_types::net::origin_of;
 
 use super::Page;
+use crate::cdp::take;
 use crate::intercept::BLANK_PATH;
 use crate::login::OriginState;
 use crate::{BrowserError, StorageState};
@@ -23,7 +24,7 @@ impl Page {
 
     pub(super) async fn cookies(&self) -> Result<Vec<Value>, BrowserError> {
         let mut answer = self.in_context("Storage.getCookies", json!({})).await?;
-        Ok(serde_json::from_value(answer["cookies"].take()).unwrap_or_default())
+        Ok(serde_json::from_value(take(&mut answer, "/cookies")).unwrap_or_default())
     }
 
     async fn set_cookies(&self) -> Result<(), BrowserError> {

@@ -20,6 +20,8 @@ const IDLE_GLIMPSE: Duration = Duration::from_millis(230);
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(2);
 const MAX_ANSWERS: usize = 40;
+/// A page that takes longer to say whether it is at rest is not.
+const PEEK_DEADLINE: Duration = Duration::from_millis(250);
 
 /// A recording under way.
 #[derive(Clone)]
@@ -174,6 +176,15 @@ impl Watch<'_> {
     pub async fn restart(&mut self) -> Result<bool, BrowserError> {
         self.before = self.page.snapshot(true).await?;
         Ok(self.page.state().journal.exchanges(self.since).any(Exchange::may_write))
+    }
+
+    /// What has been recorded so far, unless work is under way. The recording goes on.
+    /// Work that the page scripts cannot track, as in `crypto.subtle`, shows only when it is finished.
+    pub async fn peek(&self) -> Option<Observed> {
+        if !tokio::time::timeout(PEEK_DEADLINE, self.page.is_at_rest(self.since)).await.ok()? {
+            return None;
+        }
+        Some(Self { owns_work: false, ..self.clone() }.conclude(Vec::new(), Vec::new()).await)
     }
 
     /// Waits for the call's work to end, then stops recording.

@@ -6,7 +6,7 @@ use wmcp_types::{Source, Tool, ToolKind};
 
 use super::{Answer, Invocation, MAX_REPLY_BYTES, OWN_SCRIPT, Route, RouteEvent, Thrown, without_own_frames};
 use crate::BrowserError;
-use crate::cdp::{Event, Session, text};
+use crate::cdp::{Event, Session, take, text};
 
 /// The field in which an input that the protocol refuses travels as text. `scripts/registry.js` unpacks it.
 const PACKED_INPUT: &str = "wmcp:input";
@@ -33,7 +33,7 @@ impl Route for NativeRoute {
                 invocation: text(&event.params, "invocationId").into(),
                 frame: frame(&event.params),
                 tool: text(&event.params, "toolName").into(),
-                input: event.params["input"].take(),
+                input: take(&mut event.params, "/input"),
             }),
             "WebMCP.toolResponded" => Some(RouteEvent::Answered {
                 invocation: text(&event.params, "invocationId").into(),
@@ -88,8 +88,9 @@ fn read_tool(tool: &Value) -> Tool {
     let frames = tool["stackTrace"]["callFrames"].as_array().into_iter().flatten();
     let mut in_page =
         frames.filter(|frame| !text(frame, "url").is_empty() && !text(frame, "url").starts_with(OWN_SCRIPT));
-    let counted =
-        |frame: &Value, field| frame[field].as_u64().and_then(|number| u32::try_from(number + 1).ok());
+    let counted = |frame: &Value, field| {
+        frame[field].as_u64().and_then(|number| u32::try_from(number).ok()?.checked_add(1))
+    };
     Tool {
         name: text(tool, "name").into(),
         description: text(tool, "description").into(),
@@ -109,7 +110,7 @@ fn read_answer(mut response: Value, size: usize) -> Answer {
     let error_text = text(&response, "errorText").to_owned();
     match (text(&response, "status"), response.get("exception")) {
         ("Completed", _) if size > MAX_REPLY_BYTES => Answer::Oversized(size),
-        ("Completed", _) => Answer::Returned(read_output(response["output"].take())),
+        ("Completed", _) => Answer::Returned(read_output(take(&mut response, "/output"))),
         ("Canceled", _) => Answer::Cancelled(error_text),
         (_, Some(thrown)) if thrown.is_object() => Answer::Threw(read_thrown(thrown)),
         _ => Answer::Failed(error_text),

@@ -10,7 +10,7 @@ use wmcp_types::Tool;
 
 use super::{Answer, Invocation, MAX_REPLY_BYTES, Route, RouteEvent, Thrown};
 use crate::BrowserError;
-use crate::cdp::{Event, Session, lock, text};
+use crate::cdp::{Event, Session, lock, take, text};
 
 const BINDING: &str = "wmcpRoute";
 
@@ -70,7 +70,7 @@ impl Route for PageRoute {
                 let error = text(&message, "error").to_owned();
                 let answer = match ending {
                     "returned" if event.size > MAX_REPLY_BYTES => Answer::Oversized(event.size),
-                    "returned" => Answer::Returned(message["output"].take()),
+                    "returned" => Answer::Returned(take(&mut message, "/output")),
                     "cancelled" => Answer::Cancelled(error),
                     "failed" => Answer::Failed(error),
                     _ => Answer::Threw(Thrown::Text(error)),

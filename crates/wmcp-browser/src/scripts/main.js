@@ -57,6 +57,11 @@ const commands = {
       backgroundFrames,
     };
   },
+  /** Lets the tasks that are queued run, such as a framework's rendering. The quiet spell starts again. */
+  async yieldToPage() {
+    await inOwnTasks([() => {}, () => {}]);
+    lastActivity = settlingSince = native.now();
+  },
   twoFrames() {
     const frames = new native.Promise((resolve) =>
       native.requestAnimationFrame(() => native.requestAnimationFrame(resolve)),

@@ -115,7 +115,6 @@ function ownCallbacksPending() {
  * @param {{ stepwise: boolean, onlyHiding: boolean }} options
  */
 async function fastForward(horizon, { stepwise, onlyHiding }) {
-  const channel = new native.MessageChannel();
   const [changesBefore, requestsBefore] = [ownChanges, ownRequests];
   let fired = 0;
   while (fired < MAX_FORWARDED && ownRequests === requestsBefore && !(stepwise && ownChanges > changesBefore)) {
@@ -128,15 +127,24 @@ async function fastForward(horizon, { stepwise, onlyHiding }) {
     if (!timer.interval) native.clearTimeout(id);
     fired += 1;
     // Each gets a task of its own, as it would have had; the second message lets a framework render.
-    for (const task of [timer.fire, () => {}]) {
-      await new native.Promise((resolve) => {
-        channel.port1.onmessage = () => (native.queueMicrotask(() => resolve(null)), task());
-        channel.port2.postMessage(null);
-      });
-    }
+    await inOwnTasks([timer.fire, () => {}]);
+  }
+  return fired > 0;
+}
+
+/**
+ * Runs each after the messages that are queued by then.
+ * @param {(() => void)[]} tasks
+ */
+async function inOwnTasks(tasks) {
+  const channel = new native.MessageChannel();
+  for (const task of tasks) {
+    await new native.Promise((resolve) => {
+      channel.port1.onmessage = () => (native.queueMicrotask(() => resolve(null)), task());
+      channel.port2.postMessage(null);
+    });
   }
   channel.port1.close();
-  return fired > 0;
 }
 
 /**

@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::agents::{Agent, Runner};
 pub use self::prepare::{Preparation, point_to, pointed_at, prepare};
-pub use self::runner::run;
+pub(crate) use self::runner::summary as run_summary;
+pub use self::runner::{run, run_until};
+pub(crate) use self::score::summary as score_summary;
 pub use self::score::{Scoring, Source, score};
 use crate::agent::Case;
 

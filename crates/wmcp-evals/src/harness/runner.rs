@@ -10,10 +10,12 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::time::timeout;
+use wmcp_types::NOT_FINISHED;
 
 use super::agents::Invocation;
 use super::{ENDING, HarnessError, Manifest, Prepared, Runner, Scoring, at, score, write, write_json};
 use crate::report::Clock;
+use crate::stopping::{never, note_unfinished, unless_stopped};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
@@ -25,25 +27,40 @@ pub async fn run(
     scoring: Option<&Scoring>,
     on_run: &dyn Fn(&Value),
 ) -> Result<Value, HarnessError> {
+    run_until(&never, manifest, runner, scoring, on_run).await
+}
+
+/// The same, with a partial report once `stop` returns.
+pub async fn run_until(
+    stop: &impl AsyncFn(),
+    manifest: &Manifest,
+    runner: &Runner,
+    scoring: Option<&Scoring>,
+    on_run: &dyn Fn(&Value),
+) -> Result<Value, HarnessError> {
     let (clock, mut runs) = (Clock::start(), Vec::new());
     for case in &manifest.cases {
-        let run = run_case(case, runner).await?;
+        let run = run_case(stop, case, runner).await?;
         on_run(&run);
         runs.push(run);
     }
     let score = scoring.filter(|_| !runner.dry_run).map_or(Value::Null, |scoring| score(manifest, scoring));
-    let count = |statuses: &[&str]| {
-        runs.iter().filter(|run| statuses.iter().any(|status| run["status"] == *status)).count()
-    };
-    let summary = json!({
-        "total": runs.len(), "passedProcess": count(&["passed"]), "failedProcess": count(&["failed", "timeout"]),
-        "scoredSuccess": score["summary"]["scoredSuccess"], "strictSuccess": score["summary"]["strictSuccess"],
-    });
-    let fields = json!({
+    let mut fields = json!({
         "type": "harness-run", "harness": manifest.harness, "model": runner.model, "dryRun": runner.dry_run,
         "runFile": manifest.file(), "outDir": manifest.out_dir, "runs": runs, "score": score,
     });
-    Ok(clock.report(manifest.cases.len(), summary, fields))
+    note_unfinished(&mut fields, &runs);
+    Ok(clock.report(manifest.cases.len(), summary(&runs, &score), fields))
+}
+
+pub(crate) fn summary(runs: &[Value], score: &Value) -> Value {
+    let count = |statuses: &[&str]| {
+        runs.iter().filter(|run| statuses.iter().any(|status| run["status"] == *status)).count()
+    };
+    json!({
+        "total": runs.len(), "passedProcess": count(&["passed"]), "failedProcess": count(&["failed", "timeout"]),
+        "scoredSuccess": score["summary"]["scoredSuccess"], "strictSuccess": score["summary"]["strictSuccess"],
+    })
 }
 
 fn quoted(word: &str) -> String {
@@ -52,7 +69,7 @@ fn quoted(word: &str) -> String {
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-async fn run_case(case: &Prepared, runner: &Runner) -> Result<Value, HarnessError> {
+async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Result<Value, HarnessError> {
     let prompt = std::fs::read_to_string(&case.prompt_file).map_err(at(&case.prompt_file))?;
     let invocation = runner.invocation(case, &prompt)?;
     let words: Vec<String> =
@@ -74,8 +91,9 @@ async fn run_case(case: &Prepared, runner: &Runner) -> Result<Value, HarnessErro
     }
     let clock = Clock::start();
     run["startedAt"] = wmcp_store::now().into();
-    match execute(case, &invocation, [&stdout, &stderr], runner.timeout).await {
-        Ok((exit, timed_out)) => {
+    match unless_stopped(stop, execute(case, &invocation, [&stdout, &stderr], runner.timeout)).await {
+        None => (run["status"], run["error"]) = ("failed".into(), NOT_FINISHED.into()),
+        Some(Ok((exit, timed_out))) => {
             run["status"] = if timed_out {
                 "timeout"
             } else if exit.success() {
@@ -95,7 +113,7 @@ async fn run_case(case: &Prepared, runner: &Runner) -> Result<Value, HarnessErro
                 .into();
             }
         }
-        Err(error) => {
+        Some(Err(error)) => {
             run["status"] = "failed".into();
             run["error"] = format!(
                 "cannot start {}: {error}. Install it, or name it with --runner-command",

@@ -30,15 +30,18 @@ pub struct Scoring {
 pub fn score(manifest: &Manifest, scoring: &Scoring) -> Value {
     let clock = Clock::start();
     let results: Vec<Value> = manifest.cases.iter().map(|case| result(manifest, case, scoring)).collect();
+    clock.report(results.len(), summary(&results), json!({"type": "harness-score", "harness": manifest.harness, "runFile": manifest.file(), "resolvedRunPath": manifest.file(), "results": results}))
+}
+
+pub(crate) fn summary(results: &[Value]) -> Value {
     let count = |field: &str, value: Value| results.iter().filter(|result| result[field] == value).count();
     let (strict, scored, total) =
         (count("strictSuccess", true.into()), count("scoredSuccess", true.into()), results.len());
     let judged = count("error", Value::Null);
-    let summary = json!({
+    json!({
         "total": total, "errors": total - judged, "strictSuccess": strict, "strictSuccessRate": rate(strict, judged), "scoredSuccess": scored,
         "scoredSuccessRate": rate(scored, judged), "telemetryOnly": count("source", "telemetry".into()), "transcript": count("source", "transcript".into()),
-    });
-    clock.report(total, summary, json!({"type": "harness-score", "harness": manifest.harness, "runFile": manifest.file(), "resolvedRunPath": manifest.file(), "results": results}))
+    })
 }
 
 /// Where the records of one case are.

@@ -48,11 +48,9 @@ impl Model {
     pub fn new(endpoint: Endpoint, tuning: Tuning) -> Result<Self, ModelError> {
         let failed = |cause: String| ModelError::Provider { model: endpoint.label(), cause };
         // A redirect would take a key in a header along.
-        let http = reqwest::Client::builder()
+        let http = wmcp_verify::http::client_for(endpoint.base.as_str(), REQUEST_DEADLINE)
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(15))
-            .timeout(REQUEST_DEADLINE);
-        let http = if wmcp_types::net::is_loopback(endpoint.base.as_str()) { http.no_proxy() } else { http };
+            .connect_timeout(Duration::from_secs(15));
         let http = http.build().map_err(|error| failed(error.to_string()))?;
         let client =
             Client::builder().with_reqwest(http).build().map_err(|error| failed(error.to_string()))?;

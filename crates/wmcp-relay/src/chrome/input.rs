@@ -99,7 +99,7 @@ impl Relay {
             if arguments.0["waitForStableDom"] == false { run.await } else { page.act(run).await }
         });
         let value = loop {
-            match (tab.until_dialog(&mut run).await, arguments.text("dialogAction")) {
+            match (tab.page.unless_dialog(&mut run).await, arguments.text("dialogAction")) {
                 (Some(Err(error)), _) if error.code() == "page-timeout" => {
                     page.unblock().await;
                     return Err(error.into());

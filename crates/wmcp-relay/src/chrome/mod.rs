@@ -96,7 +96,7 @@ impl Relay {
                 _ => self.act(tab, name, arguments).await,
             }
         };
-        tab.until_dialog(work).await.unwrap_or_else(|| Ok(Answer::text("The page opened a dialog.")))
+        tab.page.unless_dialog(work).await.unwrap_or_else(|| Ok(Answer::text("The page opened a dialog.")))
     }
 
     /// An action, and what came of it: a call that ended, a tab that opened, and a snapshot if one was asked for.

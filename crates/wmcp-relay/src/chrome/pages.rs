@@ -93,7 +93,7 @@ impl Relay {
             Destination::Url(_) => self.tab_to_load(arguments.count("pageId")).await?,
         };
         if arguments.text("handleBeforeUnload") == Some("dismiss")
-            && tab.until_dialog(tab.page.objects_to_leaving()).await == Some(true)
+            && tab.page.unless_dialog(tab.page.objects_to_leaving()).await == Some(true)
         {
             return Err(RelayError::Arguments(
                 "the page warns of unsaved changes, so it was not left".into(),

@@ -113,7 +113,8 @@ impl Digest {
             Report::Eval(report) => runs::of_eval(report, project),
             Report::Relay(report) => runs::of_relay(report),
         };
-        match report.coverage().and_then(|coverage| Some((coverage.partial, coverage.remark()?))) {
+        let coverage = report.extent();
+        match coverage.remark().map(|remark| (coverage.partial, remark)) {
             Some((true, message)) => digest.items.push(Item {
                 suite: "wmcp".into(),
                 title: "the whole run".into(),

@@ -236,6 +236,7 @@ pub(super) fn of_relay(report: &Value) -> Digest {
     } else {
         Outcome::Passed
     };
+    let outcome = wmcp_types::Coverage::of(report).outcome().unwrap_or(outcome);
     let environment = Environment {
         wmcp: text(&report["wmcp"]),
         date: text(&report["startedAt"]),

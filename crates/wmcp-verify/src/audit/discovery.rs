@@ -7,7 +7,7 @@ use wmcp_schema::Clues;
 use wmcp_types::Step;
 use wmcp_types::net::origin_of;
 
-use super::stage::Stage;
+use super::stage::{Stage, THROWAWAY};
 use super::subject::Subject;
 use crate::VerifyError;
 use crate::outcome::Outcome;
@@ -39,13 +39,18 @@ pub(super) async fn ways_on(
     let mut outcomes = vec![found.outcome.clone()];
     let control = &found.outcome.trial;
     let leads_somewhere =
-        control.landing.is_some() || control.tools_after.iter().any(|live| is_new(live, known));
+        control.landing.is_some() || control.new_tools.iter().any(|live| is_new(live, known));
     let switches =
         crate::check::automatic::named(&found.outcome, "go goto open navigate show switch view select");
     if let Some(maker) = subject.maker(clues, seed).filter(|_| leads_somewhere || switches) {
         for variant in maker.alternatives(&control.input, MAX_DESTINATIONS) {
             let outcome = stage
-                .on_clean_page(&found.setup, &subject.step.with_input(variant.input), Some(control))
+                .on_clean_page(
+                    &found.setup,
+                    &subject.step.with_input(variant.input),
+                    Some(control),
+                    THROWAWAY,
+                )
                 .await;
             outcomes.extend(VerifyError::unless_fatal(outcome)?.ok().filter(Outcome::is_accepted));
         }
@@ -55,7 +60,7 @@ pub(super) async fn ways_on(
     for outcome in outcomes {
         let tools: Vec<String> = outcome
             .trial
-            .tools_after
+            .new_tools
             .iter()
             .filter(|live| is_new(live, known))
             .map(|live| live.tool.name.clone())

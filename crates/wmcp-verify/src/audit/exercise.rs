@@ -155,22 +155,22 @@ struct Run<'a, 's> {
 }
 
 impl Run<'_, '_> {
-    async fn call(&self, input: &Value, options: TrialOptions) -> Result<Outcome, VerifyError> {
-        let accepted = self.subject.accepted_control().map(|found| &found.outcome.trial);
-        self.stage.on_same_page(&self.subject.step.with_input(input.clone()), accepted, options).await
+    async fn call(&self, input: &Value) -> Result<Outcome, VerifyError> {
+        let step = self.subject.step.with_input(input.clone());
+        self.stage.on_same_page(&step, self.subject.accepted_trial(), THROWAWAY).await
     }
 
     async fn once(&mut self, input: &Value, options: TrialOptions) -> Result<Outcome, VerifyError> {
-        self.stage.reset(&self.found.setup).await?;
-        self.call(input, options).await
+        let step = self.subject.step.with_input(input.clone());
+        self.stage.on_clean_page(&self.found.setup, &step, self.subject.accepted_trial(), options).await
     }
 
     async fn twice(&mut self, input: &Value) -> Result<Repeated, VerifyError> {
         self.stage.reset(&self.found.setup).await?;
         let home = self.stage.page()?.url();
-        let first = self.call(input, THROWAWAY).await?;
+        let first = self.call(input).await?;
         self.stage.site.return_to(self.stage.page()?, &home, &self.subject.tool.name).await?;
-        let second = self.call(input, THROWAWAY).await?;
+        let second = self.call(input).await?;
         Ok(Repeated {
             verdict: automatic::retry(&first, &second, &self.stage.site.noise),
             calls: [first, second],

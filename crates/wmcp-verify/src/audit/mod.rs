@@ -7,9 +7,12 @@ mod discovery;
 mod exercise;
 mod judge;
 mod probing;
+mod row;
 mod scene;
 mod screenshots;
 mod search;
+mod sending;
+mod spare;
 mod stage;
 mod subject;
 
@@ -77,6 +80,12 @@ pub struct AuditTarget {
     pub replay: Replay,
 }
 
+impl AuditTarget {
+    pub fn blank_report(&self) -> TargetReport {
+        TargetReport { target: self.name.clone(), url: self.site.url.clone(), ..TargetReport::default() }
+    }
+}
+
 /// Progress of an audit.
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
@@ -110,20 +119,10 @@ pub async fn audit(
     report: &mut AuditReport,
     listener: &dyn Fn(Event<'_>),
 ) -> Result<(), VerifyError> {
-    report.targets.push(TargetReport {
-        target: target.name.clone(),
-        url: target.site.url.clone(),
-        ..TargetReport::default()
-    });
+    report.targets.push(target.blank_report());
     let first_finding = report.findings.len();
     let outcome = run(browser, target, options, report, listener).await;
-
-    let mut findings = report.findings.split_off(first_finding);
-    options.levels.apply(&mut findings);
-    for finding in &mut findings {
-        finding.target = Some(target.name.clone());
-    }
-    report.findings.append(&mut findings);
+    attribute_findings(report, first_finding, target, options);
     match (outcome, report.targets.last_mut()) {
         (Err(error), Some(page)) if !error.is_fatal() => {
             page.diagnosis.push(Diagnosis::new(error.code(), error.to_string(), ""));
@@ -131,6 +130,21 @@ pub async fn audit(
         }
         (outcome, _) => outcome,
     }
+}
+
+/// Gives the findings from `first` on their target and their configured levels. An audit that is dropped leaves this undone.
+pub fn attribute_findings(
+    report: &mut AuditReport,
+    first: usize,
+    target: &AuditTarget,
+    options: &AuditOptions,
+) {
+    let mut findings = report.findings.split_off(first);
+    options.levels.apply(&mut findings);
+    for finding in &mut findings {
+        finding.target = Some(target.name.clone());
+    }
+    report.findings.append(&mut findings);
 }
 
 async fn run(

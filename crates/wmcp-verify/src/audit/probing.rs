@@ -1,24 +1,19 @@
-//! Sends one tool's probes so that none depends on what an earlier one left behind.
-//!
-//! A page is reused only after a refusal with no lasting effect. It may still hold state in memory, so
-//! results from a reused page count only if that page then accepts an input; otherwise they are
-//! taken again, each from a clean page. Anything but such a refusal is always taken from a clean page.
+//! Plans one tool's probes, has them sent, and judges them.
 
 use indexmap::IndexMap;
 use serde_json::Value;
 use wmcp_schema::{Clues, Fill, Mutation, Picks, PlannedProbe, Schema, plan_probes};
 use wmcp_types::json::split_pointer;
-use wmcp_types::{Probe, Status, Step, Verdict};
+use wmcp_types::{Probe, Status, Verdict};
 
 use super::judge::{Controls, judge};
-use super::stage::{Stage, THROWAWAY};
+use super::sending::{Case, Run};
+use super::stage::Stage;
 use super::subject::Subject;
 use super::{AuditOptions, AuditTarget, Event};
 use crate::VerifyError;
 use crate::outcome::Outcome;
 
-/// Each hang costs the whole timeout, so a field's other probes are left once this many have hung.
-const HANGS_PER_FIELD: usize = 2;
 const COERCED: &str = "the browser turned the value into a valid one before the page saw it";
 
 pub(super) async fn probe(
@@ -67,18 +62,14 @@ pub(super) async fn probe(
     }
     let (total, mut done) = (groups.values().map(Vec::len).sum(), 0);
     for group in groups.into_values() {
-        let cases: Vec<(&str, &Value)> =
-            group.iter().map(|(index, mutation)| (planned[*index].path.as_str(), &mutation.input)).collect();
+        let cases: Vec<Case> = group
+            .iter()
+            .map(|&(index, mutation)| Case { path: &planned[index].path, input: &mutation.input })
+            .collect();
         let progress =
             |count| listener(Event::Probing { tool: &subject.tool.name, done: done + count, total });
-        let mut run = Run {
-            stage,
-            step: &subject.step,
-            setup: &found.setup,
-            control: found.outcome.clone(),
-            closing: None,
-        };
-        let outcomes = run.send(&group[0].1.control, &cases, &progress).await?;
+        let mut run = Run::new(stage, &subject.step, found, &cases);
+        let outcomes = run.send(&group[0].1.control, &progress).await?;
         done += group.len();
         for ((index, mutation), outcome) in group.into_iter().zip(outcomes) {
             let probe = &mut probes[index];
@@ -165,102 +156,4 @@ fn without_coerced(probes: Vec<Probe>) -> Vec<Probe> {
         .filter(|(index, probe)| probe.reason != COERCED || is_needed(*index, probe))
         .map(|(_, probe)| probe.clone())
         .collect()
-}
-
-/// An outcome, or why there is none.
-type Sent = Result<Outcome, String>;
-
-/// The probes that share one control.
-struct Run<'a, 's> {
-    stage: &'a mut Stage<'s>,
-    step: &'a Step,
-    setup: &'a [Step],
-    control: Outcome,
-    /// The control again, after the probes.
-    closing: Option<Outcome>,
-}
-
-impl Run<'_, '_> {
-    async fn trial(&mut self, input: &Value, on_clean_page: bool) -> Result<Sent, VerifyError> {
-        let (step, accepted) =
-            (self.step.with_input(input.clone()), self.control.is_accepted().then_some(&self.control.trial));
-        let outcome = if on_clean_page {
-            self.stage.on_clean_page(self.setup, &step, accepted).await
-        } else {
-            self.stage.on_same_page(&step, accepted, THROWAWAY).await
-        };
-        VerifyError::unless_fatal(outcome)
-    }
-
-    /// One result for each case, which is a field's path and an input.
-    async fn send(
-        &mut self,
-        control: &Value,
-        cases: &[(&str, &Value)],
-        progress: &dyn Fn(usize),
-    ) -> Result<Vec<Sent>, VerifyError> {
-        if *control != self.control.trial.input {
-            match self.trial(control, true).await? {
-                Ok(outcome) => self.control = outcome,
-                Err(reason) => return Ok(vec![Err(reason); cases.len()]),
-            }
-        }
-        let mut results: Vec<Sent> = Vec::new();
-        // Only an accepted input can vouch for a reused page.
-        let mut reuse = self.stage.may_reuse_pages() && self.control.is_accepted();
-        // Positions of the results that come from a reused page, and how many of them it has vouched for.
-        let (mut reused, mut vouched) = (Vec::new(), 0);
-        for (index, (path, input)) in cases.iter().enumerate() {
-            let hung = |(result, (other, _)): &(&Sent, &(&str, &Value))| {
-                other == path
-                    && result.as_ref().is_ok_and(|outcome| outcome.trial.reply.status == Status::Timeout)
-            };
-            if results.iter().zip(cases).filter(hung).count() >= HANGS_PER_FIELD {
-                results.push(Err("not sent: the tool hung on other values for this field".into()));
-                continue;
-            }
-            let on_used_page = reuse && results.last().is_some_and(is_quiet_refusal);
-            let mut result = self.trial(input, !on_used_page).await?;
-            if on_used_page && is_quiet_refusal(&result) {
-                reused.push(index);
-            } else if on_used_page {
-                let accepted = |result: &Sent| result.as_ref().is_ok_and(Outcome::is_accepted);
-                let was_accepted = accepted(&result);
-                // A write that the server took cannot be taken again from the same state.
-                let is_final = was_accepted
-                    && !self.stage.resets_server()
-                    && result.as_ref().is_ok_and(Outcome::reached_server);
-                if !is_final {
-                    result = self.trial(input, true).await?;
-                }
-                match (was_accepted, accepted(&result)) {
-                    (true, true) => vouched = reused.len(),
-                    (false, false) => reuse = false,
-                    _ => (reuse, vouched) = (false, 0),
-                }
-            }
-            results.push(result);
-            progress(index + 1);
-        }
-
-        if reuse && vouched < reused.len() {
-            self.closing = self.trial(control, false).await?.ok().filter(Outcome::is_accepted);
-            vouched = if self.closing.is_some() { reused.len() } else { 0 };
-        }
-        for index in reused.split_off(vouched) {
-            results[index] = self.trial(cases[index].1, true).await?;
-        }
-        // A server remembers across resets, and may by now refuse the control too.
-        if self.closing.is_none()
-            && self.control.is_accepted()
-            && results.iter().flatten().any(Outcome::is_refusal)
-        {
-            self.closing = self.trial(control, true).await?.ok();
-        }
-        Ok(results)
-    }
-}
-
-fn is_quiet_refusal(result: &Sent) -> bool {
-    result.as_ref().is_ok_and(Outcome::is_quiet_refusal)
 }

@@ -135,9 +135,11 @@ impl Auditor<'_, '_> {
             .filter(|subject| subject.objection.is_none())
             .map(|subject| subject.tool.clone())
             .collect();
+        self.stage.start_loading_ahead();
         for subject in subjects.iter().filter(|subject| options.chooses(&subject.tool.name)) {
             self.examine_tool(subject, &callable, &clues).await?;
         }
+        self.stage.stop_loading_ahead().await;
         Ok((ways, clues))
     }
 

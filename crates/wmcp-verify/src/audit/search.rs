@@ -8,7 +8,7 @@ use wmcp_types::Step;
 use wmcp_types::json::{child_pointer, plain};
 use wmcp_types::text::{clip, contains_word, words};
 
-use super::stage::Stage;
+use super::stage::{Stage, THROWAWAY};
 use super::subject::{Found, Subject};
 use crate::VerifyError;
 use crate::outcome::Outcome;
@@ -95,8 +95,10 @@ impl<'a, 's> Search<'a, 's> {
             return Ok(None);
         }
         let accepted = self.best.as_ref().filter(|best| best.is_accepted()).map(|best| &best.trial);
-        let outcome =
-            self.stage.on_clean_page(&self.setup, &self.subject.step.with_input(input), accepted).await?;
+        let outcome = self
+            .stage
+            .on_clean_page(&self.setup, &self.subject.step.with_input(input), accepted, THROWAWAY)
+            .await?;
         self.ended = outcome.ends_search();
         let refusal = (!outcome.is_accepted()).then(|| clip(&outcome.trial.reply.text(), 2000));
         if refusal.is_some() {

@@ -1,8 +1,11 @@
 //! The page that trials run on, and when it is reset.
 
+use std::collections::HashSet;
+
 use wmcp_browser::{Page, Settling};
 use wmcp_types::{Isolation, Step};
 
+use super::spare::Spare;
 use crate::VerifyError;
 use crate::observer::Noise;
 use crate::outcome::Outcome;
@@ -19,11 +22,25 @@ pub(super) struct Stage<'s> {
     untouched: bool,
     /// The noise of the first page, once it is known.
     first_noise: Option<Noise>,
+    /// The names of the tools at the first visit.
+    first_tools: HashSet<String>,
+    spare: Option<Spare>,
+    /// Some page has dealt with a server, through which another that loads meanwhile could disturb it.
+    uses_server: bool,
 }
 
 impl<'s> Stage<'s> {
     pub fn new(site: Site<'s>, first_page: Page, isolation: Isolation) -> Self {
-        Self { site, isolation, page: Some(first_page), untouched: true, first_noise: None }
+        Self {
+            first_tools: site.report.tools.iter().map(|live| live.tool.name.clone()).collect(),
+            site,
+            isolation,
+            page: Some(first_page),
+            untouched: true,
+            first_noise: None,
+            spare: None,
+            uses_server: false,
+        }
     }
 
     pub fn may_reuse_pages(&self) -> bool {
@@ -35,11 +52,29 @@ impl<'s> Stage<'s> {
         self.site.options.reset.is_some()
     }
 
+    /// From now on, pages load ahead if that is safe. Every tool must have been called, to see whether it uses a server.
+    pub fn start_loading_ahead(&mut self) {
+        self.spare = (self.may_reuse_pages() && !self.resets_server()).then(Spare::new);
+    }
+
+    pub async fn stop_loading_ahead(&mut self) {
+        if let Some(spare) = self.spare.take() {
+            spare.close().await;
+        }
+    }
+
     /// A clean page, after the site's set-up calls and `setup`.
     pub async fn reset(&mut self, setup: &[Step]) -> Result<(), VerifyError> {
         if !std::mem::take(&mut self.untouched) {
             let used = self.page.take().filter(|_| self.may_reuse_pages());
-            let page = self.page.insert(self.site.clean_page(used).await?);
+            self.uses_server |= used.as_ref().is_some_and(Page::has_used_server);
+            if self.uses_server {
+                self.stop_loading_ahead().await;
+            }
+            let page = self.page.insert(match &mut self.spare {
+                Some(spare) => spare.exchange(&self.site, used).await?,
+                None => self.site.clean_page(used).await?,
+            });
             self.site.prepare(page, &self.site.options.setup).await?;
         }
         self.site.prepare(self.page()?, setup).await
@@ -57,14 +92,29 @@ impl<'s> Stage<'s> {
     }
 
     /// A trial on a clean page, after the site's set-up calls and `setup`. `accepted` helps to read the reply.
+    /// If the page is lost, it gets a second try: the system may have ended the renderer for reasons of its own.
     pub async fn on_clean_page(
         &mut self,
         setup: &[Step],
         step: &Step,
         accepted: Option<&Trial>,
+        options: TrialOptions,
     ) -> Result<Outcome, VerifyError> {
-        self.reset(setup).await?;
-        self.on_same_page(step, accepted, THROWAWAY).await
+        let mut is_first_try = true;
+        loop {
+            let outcome = match self.reset(setup).await {
+                Ok(()) => self.on_same_page(step, accepted, options).await,
+                Err(error) => Err(error),
+            };
+            if !(std::mem::take(&mut is_first_try) && self.has_lost_page()) {
+                return outcome;
+            }
+        }
+    }
+
+    /// Whether it crashed, or could not be loaded.
+    pub fn has_lost_page(&self) -> bool {
+        self.page.as_ref().is_none_or(|page| !page.is_alive() || page.has_crashed_frame())
     }
 
     /// A trial on the page as the last one left it.
@@ -74,8 +124,15 @@ impl<'s> Stage<'s> {
         accepted: Option<&Trial>,
         options: TrialOptions,
     ) -> Result<Outcome, VerifyError> {
-        let trial = self.site.trial(self.page()?, step, options).await?;
-        Ok(Outcome { reading: trial.read(&self.site.options.convention, accepted), trial })
+        Ok(self.outcome(self.site.trial(self.page()?, step, options).await?, accepted))
+    }
+
+    /// Of a trial that has just ended.
+    pub fn outcome(&self, mut trial: Trial, accepted: Option<&Trial>) -> Outcome {
+        if let Some(page) = &self.page {
+            trial.new_tools = page.tools_where(|live| !self.first_tools.contains(&live.tool.name));
+        }
+        Outcome { reading: trial.read(&self.site.options.convention, accepted), trial }
     }
 
     pub fn page(&self) -> Result<&Page, VerifyError> {

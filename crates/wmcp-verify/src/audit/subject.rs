@@ -9,6 +9,7 @@ use wmcp_types::{Control, Step, Tool, ToolKind};
 use super::{AuditOptions, AuditTarget, ToolSettings, consent};
 use crate::outcome::Outcome;
 use crate::site::Site;
+use crate::trial::Trial;
 
 pub(super) struct Subject {
     pub tool: Tool,
@@ -92,6 +93,10 @@ impl Subject {
 
     pub fn accepted_control(&self) -> Option<&Found> {
         self.control.as_ref().filter(|found| found.outcome.is_accepted())
+    }
+
+    pub fn accepted_trial(&self) -> Option<&Trial> {
+        self.accepted_control().map(|found| &found.outcome.trial)
     }
 
     /// Examples of the user's that cannot serve as controls.

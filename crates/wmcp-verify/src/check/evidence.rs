@@ -221,8 +221,7 @@ pub(super) fn page_objects(outcome: &Outcome) -> bool {
     if trial.landing.is_some() && outcome.reached_server() && shown().any(is_sent_back) {
         return true;
     }
-    let is_same_page =
-        trial.landing.is_none() || trial.tools_after.iter().any(|live| live.tool.name == trial.tool.name);
+    let is_same_page = trial.landing.is_none() || trial.is_still_offered;
     let lines = shown()
         .filter(|effect| path_of(&effect.place) == effect.place)
         .flat_map(|effect| texts(&effect.after));

@@ -85,7 +85,7 @@ impl<'b> Inspection<'b> {
 
     /// Ends when the call does, which may be after the person has answered it.
     pub async fn call(&self, step: &Step, by: Maker) -> Result<CallResult, VerifyError> {
-        let unblocked = self.unless_dialog(self.start(step)).await.ok_or(VerifyError::DialogOpen)?;
+        let unblocked = self.page.unless_dialog(self.start(step)).await.ok_or(VerifyError::DialogOpen)?;
         let (live, watch) = unblocked?;
         let options = CallOptions {
             timeout: self.site.options.call_timeout,
@@ -110,7 +110,7 @@ impl<'b> Inspection<'b> {
             _ = cancelled => call.abandon("you cancelled it").await,
         };
         self.cancellers.borrow_mut().remove(&id);
-        let observed = self.unless_dialog(watch.finish(Settling::Faithful)).await;
+        let observed = self.page.unless_dialog(watch.finish(Settling::Faithful)).await;
         Ok(self.note(
             id,
             &live,
@@ -157,15 +157,6 @@ impl<'b> Inspection<'b> {
             .for_each(|(call, _)| self.page.cancel_foreign_call(call));
     }
 
-    /// `None` if a dialog is open or opens first. The page answers nothing until that is closed.
-    async fn unless_dialog<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            _ = self.page.next_dialog() => None,
-            done = work => Some(done),
-        }
-    }
-
     pub async fn act(&self, gesture: Gesture) -> Result<(), VerifyError> {
         let did = |step: Value| self.log.borrow_mut().person_did(step);
         let done = match gesture {
@@ -176,15 +167,15 @@ impl<'b> Inspection<'b> {
                 Some(self.page.answer_dialog(accept, text.as_deref()).await.map(drop))
             }
             Gesture::Click(x, y) => {
-                let selector = self.unless_dialog(self.page.selector_at((x, y))).await.flatten();
+                let selector = self.page.unless_dialog(self.page.selector_at((x, y))).await.flatten();
                 selector.into_iter().for_each(|selector| did(json!({"click": selector})));
-                self.unless_dialog(self.page.click_at((x, y), 1)).await
+                self.page.unless_dialog(self.page.click_at((x, y), 1)).await
             }
             Gesture::Press(key) => {
                 did(json!({"press": key}));
-                self.unless_dialog(self.page.press(&key)).await
+                self.page.unless_dialog(self.page.press(&key)).await
             }
-            Gesture::Scroll(x, y, down) => self.unless_dialog(self.page.scroll_at((x, y), down)).await,
+            Gesture::Scroll(x, y, down) => self.page.unless_dialog(self.page.scroll_at((x, y), down)).await,
         };
         Ok(done.unwrap_or(Ok(()))?)
     }
@@ -198,7 +189,7 @@ impl<'b> Inspection<'b> {
                 self.note_foreign(call, before.clone()).await;
             }
             if self.foreign.borrow().is_empty() {
-                let now = self.unless_dialog(self.page.watch_work(None)).await.and_then(Result::ok);
+                let now = self.page.unless_dialog(self.page.watch_work(None)).await.and_then(Result::ok);
                 // A call that began meanwhile may be in that reading already.
                 before = if self.page.has_foreign_calls() { before } else { now };
             }
@@ -215,7 +206,7 @@ impl<'b> Inspection<'b> {
             .or_insert_with(|| self.log.borrow_mut().begin(Maker::Page, step));
         let Some(reply) = call.reply.clone() else { return };
         let observed = match before {
-            Some(watch) => self.unless_dialog(watch.finish(Settling::Faithful)).await,
+            Some(watch) => self.page.unless_dialog(watch.finish(Settling::Faithful)).await,
             None => None,
         };
         let mut observed = observed.unwrap_or_else(|| unobserved("the page was not read before the call"));

@@ -246,7 +246,7 @@ impl Player<'_> {
             .filter(|expect| expect.0.iter().any(|(key, ..)| !super::step::OF_PAGE.contains(&key.as_str())))
             .unwrap_or(&exists);
         self.eventually(patience, async || {
-            let read = self.unless_dialog(self.page.matches(selector, everywhere)).await;
+            let read = self.page.unless_dialog(self.page.matches(selector, everywhere)).await;
             let found = read.ok_or_else(|| Stop::failed("a dialog opened, and no step answers it here"))?;
             let found = found.map_err(|error| if self.may_pass(&error) { Stop::failed(error.to_string()) } else { error.into() })?;
             hold_matches(expect, &found)?;

@@ -47,7 +47,7 @@ impl Player<'_> {
             }
             Ok(())
         };
-        self.unless_dialog(action).await.unwrap_or(Ok(()))
+        self.page.unless_dialog(action).await.unwrap_or(Ok(()))
     }
 
     async fn go_to(&self, address: &str) -> Result<(), Stop> {

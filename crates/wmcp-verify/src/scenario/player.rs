@@ -312,7 +312,7 @@ impl<'p> Player<'p> {
             gaps: vec!["a dialog is open, so the page cannot be read".into()],
             ..Observed::default()
         };
-        let observed = self.unless_dialog(watch.finish(settling)).await.unwrap_or_else(blocked);
+        let observed = self.page.unless_dialog(watch.finish(settling)).await.unwrap_or_else(blocked);
         let outcome = self.outcome(&named.live, &named.input, reply, observed);
         self.page.report_call(&named.live, &named.input, &outcome.trial.reply);
         let result = reported(&outcome, with_effects);
@@ -328,15 +328,6 @@ impl<'p> Player<'p> {
         };
         self.calls.insert(index, named);
         Ok(outcome)
-    }
-
-    /// `None` if a dialog opens first. The page answers nothing until that is closed.
-    pub(super) async fn unless_dialog<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            _ = self.page.next_dialog() => None,
-            done = work => Some(done),
-        }
     }
 
     /// Makes one call, with the person's steps if it waits for them. A call that still waits is left as it is.

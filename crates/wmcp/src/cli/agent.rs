@@ -55,6 +55,9 @@ pub struct AgentArgs {
     /// Cut what the model is told of a result
     #[arg(long, default_value_t = 12_000, value_name = "CHARACTERS")]
     pub max_result_chars: usize,
+    /// Do only this share of the cases, such as 2/4. `wmcp report merge` joins the results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<crate::shard::Share>,
     /// Tools are called natively, so no response format is ever sent
     #[arg(long, hide = true)]
     pub no_response_format: bool,
@@ -125,6 +128,9 @@ pub struct HarnessRunArgs {
     /// Run the agent, and score nothing
     #[arg(long)]
     pub no_score: bool,
+    /// Do only this share of the cases, such as 2/4. `wmcp report merge` joins the results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<crate::shard::Share>,
     #[command(flatten)]
     pub scoring: ScoringArgs,
     #[command(flatten)]

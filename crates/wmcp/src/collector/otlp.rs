@@ -75,8 +75,7 @@ impl Forwarder {
         }
         let base = url.path().trim_end_matches('/').trim_end_matches("/v1/traces").to_owned();
         url.set_path(&format!("{base}/v1/traces"));
-        let client = reqwest::Client::builder().timeout(DEADLINE).default_headers(headers()?);
-        let client = if wmcp_types::net::is_loopback(url.as_str()) { client.no_proxy() } else { client };
+        let client = wmcp_verify::http::client_for(url.as_str(), DEADLINE).default_headers(headers()?);
         let client = client.build().map_err(|error| CliError::Runtime(std::io::Error::other(error)))?;
         let (sender, spans) = mpsc::channel(QUEUE);
         Ok((Self { url, client, spans, batch: Vec::new() }, Queue(sender)))

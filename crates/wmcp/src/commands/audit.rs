@@ -67,11 +67,9 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
     report.summarize(report.summary.seconds);
     if common.json {
         let causes = report.targets.iter().flat_map(|page| &page.diagnosis);
-        causes.for_each(|cause| {
-            output::note(&terminal::error(
-                format!("{}. {}", cause.message, cause.remedy).trim_end_matches(['.', ' ']),
-            ))
-        });
+        let causes: IndexSet<String> =
+            causes.map(|cause| format!("{}. {}", cause.message, cause.remedy)).collect();
+        causes.iter().for_each(|cause| output::note(&terminal::error(cause.trim_end_matches(['.', ' ']))));
     }
     let outcome = super::conclude(&mut report, &args.verdict, common.json)?;
     args.exports.iter().try_for_each(|path| super::export::write(path, &report))?;

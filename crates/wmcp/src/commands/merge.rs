@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use wmcp_evals::rates;
+use wmcp_evals::shards::{self, in_order};
 use wmcp_report::{Report, terminal};
 use wmcp_types::{AuditReport, Coverage, EvalReport, EvalSummary, Outcome, Shard, SuiteReport};
 
@@ -27,18 +28,17 @@ pub fn run(paths: &[PathBuf], destinations: &[PathBuf], common: &Common) -> Resu
             missing.join(", ")
         )));
     }
-    let coverage = Coverage {
-        partial: is_short || parts.iter().filter_map(Report::coverage).any(|coverage| coverage.partial),
-        shard: None,
-    };
+    let coverage =
+        Coverage { partial: is_short || parts.iter().any(|part| part.extent().partial), shard: None };
     let positions: Vec<usize> = shards.into_iter().flat_map(|shard| shard.positions).collect();
-    let (mut audits, mut suites, mut evals) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut audits, mut suites, mut evals, mut agents) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for part in parts {
         match part {
             Report::Audit(report) => audits.push(*report),
             Report::Suite(report) => suites.push(*report),
             Report::Eval(report) => evals.push(*report),
-            Report::Check(_) | Report::Relay(_) => {}
+            Report::Relay(report) => agents.push(report),
+            Report::Check(_) => {}
         }
     }
     let (outcome, merged) = if !audits.is_empty() {
@@ -47,6 +47,10 @@ pub fn run(paths: &[PathBuf], destinations: &[PathBuf], common: &Common) -> Resu
     } else if !suites.is_empty() {
         let report = SuiteReport { coverage, ..join_suites(suites, &positions) };
         (report.outcome(), Report::Suite(report.into()))
+    } else if !agents.is_empty() {
+        let mut report = shards::join(&agents, &positions);
+        coverage.write_to(&mut report);
+        (super::eval::outcome_of_cases(&report), Report::Relay(report))
     } else {
         let report = EvalReport { coverage, ..join_evals(evals, &positions) };
         (report.outcome(), Report::Eval(report.into()))
@@ -63,15 +67,13 @@ fn read_shards(paths: &[PathBuf]) -> Result<BTreeMap<usize, (Shard, Report)>, Cl
         let (report, refused) = (reports::read(path)?, |problem: &str| {
             CliError::malformed(files::name_of(path), problem, "Give each shard of one run once")
         });
-        let shard = report
-            .coverage()
-            .and_then(|coverage| coverage.shard.clone())
-            .ok_or_else(|| refused("it was not made with --shard"))?;
+        let shard = report.extent().shard.ok_or_else(|| refused("it was not made with --shard"))?;
         let held = match &report {
             Report::Audit(report) => report.targets.len(),
             Report::Suite(report) => report.tests.len(),
             Report::Eval(report) => report.cases.len(),
-            Report::Check(_) | Report::Relay(_) => 0,
+            Report::Relay(report) => shards::case_count(report),
+            Report::Check(_) => 0,
         };
         if held != shard.positions.len() || !(1..=shard.count).contains(&shard.index) {
             return Err(refused("it has been changed since it was made"));
@@ -87,10 +89,6 @@ fn read_shards(paths: &[PathBuf]) -> Result<BTreeMap<usize, (Shard, Report)>, Cl
         }
     }
     Ok(shards)
-}
-
-fn in_order<T>(items: impl IntoIterator<Item = T>, positions: &[usize]) -> Vec<T> {
-    positions.iter().zip(items).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 /// Shards run side by side, so a run takes as long as its longest.

@@ -8,7 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_report::terminal;
-use wmcp_types::{Coverage, Environment, Failure, Outcome, Runtime, SuiteKind, SuiteReport, TestResult};
+use wmcp_types::{
+    Coverage, Environment, Failure, NOT_FINISHED, Outcome, Runtime, SuiteKind, SuiteReport, TestResult,
+};
 use wmcp_verify::audit::AuditTarget;
 use wmcp_verify::scenario::{Origin, Rig, RigOptions, Stop};
 
@@ -18,7 +20,7 @@ use crate::files;
 use crate::output::{self, Progress};
 use crate::setup::{DEFAULT_TIMEOUT, Setup};
 use crate::shard::{Share, is_ours};
-use crate::signals::{NOT_FINISHED, unless_interrupted};
+use crate::signals::unless_interrupted;
 
 pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(5);
 

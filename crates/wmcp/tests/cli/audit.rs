@@ -1,8 +1,8 @@
 //! Verdicts, controls and isolation.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use axum::response::IntoResponse;
+use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 
 use crate::server::Server;
@@ -55,7 +55,16 @@ fn all_verdicts(report: &Value) -> Vec<String> {
 #[test]
 fn no_verdict_depends_on_an_earlier_probe() {
     let report = audit("stateful.html#start", &[]);
-    for tool in ["lockout", "once_in_memory", "poisoned", "once_stored"] {
+    for tool in [
+        "lockout",
+        "once_in_memory",
+        "poisoned",
+        "once_stored",
+        "throttled",
+        "undone",
+        "debounced",
+        "untracked",
+    ] {
         assert_eq!(
             (violated(&report, tool).as_str(), verdicts(&report, tool).as_str()),
             ("maximum", "HONOURED VIOLATED"),
@@ -103,6 +112,27 @@ fn a_server_that_remembers_needs_a_reset_url() {
     let report = audit(&server.url("/server.html"), &["--tool", "book", "--config", &config]);
     assert_eq!(verdicts(&report, "book"), "VIOLATED");
     assert_eq!(replay(report["probes"][0]["replay"].as_str().unwrap(), &[]).json()["claim"], "success");
+}
+
+#[test]
+fn no_page_loads_while_another_deals_with_the_server() {
+    // Each load of the page ends the session of the one before.
+    let session = AtomicUsize::new(0);
+    let server = Server::start(move |request| match request.path.as_str() {
+        "/" => {
+            let id = session.fetch_add(1, Ordering::SeqCst) + 1;
+            let execute = format!("async () => (await sleep(150), (await fetch('/session/{id}')).json())");
+            Some(
+                Html(format!("<script src=tools.js></script><script>tool('lax', {execute}, QTY)</script>"))
+                    .into_response(),
+            )
+        }
+        path => {
+            let is_current = path.strip_prefix("/session/")? == session.load(Ordering::SeqCst).to_string();
+            Some(json!({"ok": is_current}).to_string().into_response())
+        }
+    });
+    assert_eq!(verdicts(&audit(&server.url("/"), &["--only", "probes"]), "lax"), "VIOLATED");
 }
 
 #[test]

@@ -1,16 +1,20 @@
 //! A run that is broken on purpose ends, gives no false verdict, and leaves nothing behind.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::lifetime::{browsers, entries};
+use crate::lifetime::{browsers, entries, processes};
 use crate::model::Project;
-use crate::support::{command, eventually, wmcp};
+use crate::support::{command, eventually, fixtures, wmcp};
 
 /// A wmcp with a temporary folder of its own.
 struct Running {
@@ -81,12 +85,75 @@ fn ctrl_c_writes_a_partial_report() {
     );
 }
 
+#[derive(Debug, Clone, Copy)]
+enum Fault {
+    KilledBrowser,
+    KilledRenderers,
+    CtrlC,
+}
+
+/// What a report says of the page, without what it left unmeasured.
+fn claims(report: &Value) -> BTreeSet<String> {
+    let claim = |item: &Value| {
+        json!(["tool", "rule", "path", "input", "verdict"].map(|field| &item[field])).to_string()
+    };
+    let items =
+        ["probes", "checks", "findings"].into_iter().flat_map(|list| report[list].as_array().unwrap());
+    items.filter(|item| item["verdict"] != "NOT_MEASURED").map(claim).collect()
+}
+
+/// WMCP_FAULT_ROUNDS makes the search longer.
 #[test]
-fn a_browser_that_is_killed_in_an_audit_gives_no_verdict() {
-    let audit = Running::until("probes", &Project::with(&[]), "audit demo:shop");
+fn a_fault_at_any_moment_of_an_audit_gives_no_false_verdict() {
+    let (project, page) = (Project::with(&[]), fixtures().join("verdicts.html"));
+    let line = format!("audit {} --tool strict --tool coercing --tool sly --report r.json", page.display());
+    let report = || serde_json::from_str::<Value>(&project.read("r.json")).unwrap();
+    let (undisturbed, started) = (Running::until("loading", &project, &line), Instant::now());
+    assert_eq!(undisturbed.end().0, 1);
+    let (span, whole) = (started.elapsed(), claims(&report()));
+
+    let rounds: u64 = std::env::var("WMCP_FAULT_ROUNDS").map_or(6, |count| count.parse().unwrap());
+    for (seed, fault) in
+        (0..rounds).zip([Fault::KilledBrowser, Fault::KilledRenderers, Fault::CtrlC].into_iter().cycle())
+    {
+        std::fs::remove_file(project.0.path().join("r.json")).unwrap();
+        let audit = Running::until("loading", &project, &line);
+        std::thread::sleep(span.mul_f64(Pcg64::seed_from_u64(seed).random_range(0.0..0.9)));
+        let (victims, signal) = match fault {
+            Fault::KilledBrowser => (browsers(audit.temporary.path()), Signal::KILL),
+            Fault::KilledRenderers => (processes(audit.temporary.path(), "--type=renderer"), Signal::KILL),
+            Fault::CtrlC => (vec![Pid::from_child(&audit.child).as_raw_nonzero().get()], Signal::INT),
+        };
+        // One may have ended since it was listed.
+        victims.into_iter().filter_map(Pid::from_raw).for_each(|victim| _ = kill_process(victim, signal));
+        let ((code, said), report) = (audit.end(), report());
+        let context = format!("seed {seed}, {fault:?}, exit {code}: {said}");
+        assert_eq!(claims(&report).difference(&whole).next(), None, "{context}");
+        match code {
+            1 => assert!(report["partial"].is_null() && report["summary"]["violated"] != 0, "{context}"),
+            2 => assert!(report["targets"][0]["diagnosis"][0].is_object(), "{context}"),
+            _ => assert!(code == 130 && (report["partial"] == true || claims(&report) == whole), "{context}"),
+        }
+    }
+}
+
+#[test]
+fn a_browser_that_is_killed_leaves_what_was_finished() {
+    let project = Project::with(&[]);
+    let audit = Running::until(
+        "loading demo:shop",
+        &project,
+        "audit demo:bistro demo:shop --only probes --json --report r.json",
+    );
     kill_process(Pid::from_raw(browsers(audit.temporary.path())[0]).unwrap(), Signal::KILL).unwrap();
-    let (code, said) = audit.end();
+    let ((code, said), report) =
+        (audit.end(), serde_json::from_str::<Value>(&project.read("r.json")).unwrap());
     assert!(code == 2 && said.contains("connection to the browser was lost"), "{code} {said}");
+    assert_eq!(
+        (&report["partial"], &report["targets"][1]["diagnosis"][0]["code"]),
+        (&json!(true), &json!("browser-lost"))
+    );
+    assert!(report["summary"]["honoured"].as_u64() > Some(10));
 }
 
 #[test]
@@ -180,7 +247,7 @@ fn a_remote_browser_takes_a_header_and_its_loss_gives_no_verdict() {
     let linted = project.run(&format!("{line} --only lint --json"), &[]).stdout;
     assert!(linted.contains("$WMCP_DEVTOOLS_X_KEY") && !linted.contains("hosted-secret"), "{linted}");
 
-    let audit = Running::until("probes", &project, &line);
+    let audit = Running::until("probes", &project, &format!("{line} --json"));
     hosted
         .connections
         .lock()

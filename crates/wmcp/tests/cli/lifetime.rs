@@ -10,11 +10,16 @@ use crate::support::{command, eventually, run};
 
 /// The ids of the processes whose profile is under `folder`.
 pub fn browsers(folder: &Path) -> Vec<i32> {
+    processes(folder, "")
+}
+
+/// Those with `flag` in their command line.
+pub fn processes(folder: &Path, flag: &str) -> Vec<i32> {
     let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,args="]).output().unwrap().stdout;
     let profile = format!("--user-data-dir={}", folder.display());
     let ours = String::from_utf8_lossy(&listing)
         .lines()
-        .filter(|line| line.contains(&profile))
+        .filter(|line| line.contains(&profile) && line.contains(flag))
         .map(str::to_owned)
         .collect::<Vec<_>>();
     ours.iter().map(|line| line.split_whitespace().next().unwrap().parse().unwrap()).collect()

@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 import { WMCP } from "./support.mjs";
@@ -47,18 +48,22 @@ function project(t, cases) {
   const cwd = mkdtempSync(join(tmpdir(), "wmcp-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   writeFileSync(join(cwd, "cases.json"), JSON.stringify(cases));
-  const wmcp = (line, variables = {}) =>
+  let latest;
+  const command = (line, variables = {}) =>
     new Promise((resolve) => {
       const env = { ...process.env, WMCP_OFFLINE: "1", WMCP_HOME: cwd, ...variables };
-      execFile(WMCP, ["eval", ...line.split(" ")], { cwd, env }, (error, stdout, stderr) =>
+      latest = execFile(WMCP, line.split(" "), { cwd, env }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, report: JSON.parse(stdout || "null"), stderr }),
       );
     });
+  const wmcp = (line, variables) => command(`eval ${line}`, variables);
   const run = (agent, STAND_IN, flags = "--headless") =>
     wmcp(`harness run ${agent} cases.json --runner-command ${here("stand-in-agent.mjs")} ${flags}`, { STAND_IN });
   return {
+    command,
     wmcp,
     run,
+    interrupt: () => latest.kill("SIGINT"),
     read: (path) => readFileSync(join(cwd, path), "utf8"),
     has: (path) => existsSync(join(cwd, path)),
   };
@@ -131,4 +136,40 @@ test("a program that fails or hangs gives no verdict, and a dry run runs nothing
   assert.equal((await run("claude", "logged-out")).code, 2);
   const stuck = await run("claude", "stuck", "--timeout-ms 500");
   assert.deepEqual([stuck.code, stuck.report.runs[0].status], [2, "timeout"]);
+});
+
+test("the shards of agent cases add up to the whole run", async (t) => {
+  const scriptedDecisions = [{ action: "call_tool", toolName: "open_page", arguments: { url: site } }];
+  const cases = ["open_page", "never_called", "open_page"].map((mustCallMcpTools, index) => ({
+    ...TASK,
+    id: `case ${index}`,
+    scriptedDecisions,
+    successCriteria: { mustCallMcpTools },
+  }));
+  const { command, wmcp, run } = project(t, cases);
+  const gist = ({ code, report }) => {
+    const { results, summary } = report.score ?? report;
+    return [code, report.caseCount, report.summary, summary, results.map(({ id, success }) => [id, success])];
+  };
+  for (const evaluate of [
+    (flags) => wmcp(`agent cases.json --provider scripted ${flags}`),
+    (flags) => run("claude", "honest", `--headless ${flags}`),
+  ]) {
+    const [whole, codes] = [await evaluate("--offline"), []];
+    for (const index of [1, 2]) codes.push((await evaluate(`--shard ${index}/2 --report ${index}.json`)).code);
+    assert.deepEqual([whole.code, ...codes, (await evaluate("--shard 4/4")).code], [1, 0, 1, 0]);
+    assert.deepEqual(gist(await command("report merge 2.json 1.json --json")), gist(whole));
+    const short = await command("report merge 1.json --json");
+    assert.deepEqual([short.code, short.report.partial], [2, true]);
+  }
+});
+
+test("Ctrl-C leaves a partial report, and no score for what did not finish", async (t) => {
+  const { wmcp, run, has, interrupt } = project(t, [TASK, { ...TASK, id: "later" }]);
+  const running = run("claude", "stuck");
+  while (!has("reports/claude-harness-run/add-tea/claude-stdout.txt")) await sleep(20);
+  interrupt();
+  const { code, report } = await running;
+  assert.deepEqual([code, report.partial, report.score.summary.errors], [130, true, 2]);
+  assert.equal((await wmcp("harness score")).code, 2);
 });

@@ -11,14 +11,16 @@ use wmcp_store::places;
 use wmcp_types::Outcome;
 
 use super::models::{Models, variables};
-use super::{git_commit, note_result, read_all};
+use super::{conclude, git_commit, note_result, read_all};
 use crate::cli::{AgentArgs, Common, RelayUnderTest};
 use crate::error::CliError;
-use crate::output;
+use crate::shard::deal;
+use crate::signals::interruption;
 
 pub async fn run(args: &AgentArgs, common: &Common) -> Result<Outcome, CliError> {
     crate::reports::check(&args.relay.reports)?;
-    let cases = read_cases(&args.files)?;
+    let terms = (&args.provider, &args.model, args.max_steps);
+    let (cases, shard) = deal(args.shard, read_cases(&args.files)?, &terms);
     let model = (args.provider != "scripted").then(|| model(args)).transpose()?;
     let scratch = tempfile::tempdir().map_err(CliError::Runtime)?;
     let registry = args.relay.registry_db.clone().unwrap_or(scratch.path().join(places::REGISTRY));
@@ -40,15 +42,11 @@ pub async fn run(args: &AgentArgs, common: &Common) -> Result<Outcome, CliError>
         max_steps: args.max_steps.into(),
         max_result_chars: args.max_result_chars,
     };
-    let report = agent::run(&cases, &options, fields, &note_result).await;
-    output::print_json(&report);
-    crate::reports::save(&args.relay.reports, &report)?;
-    let summary = &report["summary"];
-    Ok(match summary["errors"] == 0 {
-        true if summary["success"] == summary["total"] => Outcome::Passed,
-        true => Outcome::Failed,
-        false => Outcome::CouldNotTell,
-    })
+    conclude(
+        agent::run_until(&interruption, &cases, &options, fields, &note_result).await,
+        shard,
+        &args.relay.reports,
+    )
 }
 
 fn model(args: &AgentArgs) -> Result<Model, CliError> {

@@ -8,8 +8,8 @@ use serde_json::Value;
 use wmcp_evals::model::{Cast, Model, Provider, Recording, Session, Shelf};
 use wmcp_evals::{rates, runs};
 use wmcp_types::{
-    CaseResult, Coverage, Environment, EvalKind, EvalReport, EvalRun, EvalSummary, REPORT_VERSION,
-    TestOutcome,
+    CaseResult, Coverage, Environment, EvalKind, EvalReport, EvalRun, EvalSummary, NOT_FINISHED,
+    REPORT_VERSION, TestOutcome,
 };
 use wmcp_verify::Secrets;
 use wmcp_verify::scenario::Stop;
@@ -20,7 +20,6 @@ use crate::commands::suite::Screenshots;
 use crate::error::CliError;
 use crate::output::Progress;
 use crate::shard::is_ours;
-use crate::signals::NOT_FINISHED;
 
 /// A case of any kind.
 pub struct Entry<T> {

@@ -10,10 +10,12 @@ use wmcp_types::json::plain;
 use wmcp_types::text::escape_hidden;
 
 use super::agent::{launch, read_cases};
-use super::note_result;
+use super::{conclude, note_result};
 use crate::cli::{Common, HarnessCommand, HarnessRunArgs, RelayUnderTest, ScoringArgs, SourceArg};
 use crate::error::CliError;
 use crate::output;
+use crate::shard::deal;
+use crate::signals::interruption;
 
 pub async fn run(command: &HarnessCommand, common: &Common) -> Result<Outcome, CliError> {
     match command {
@@ -22,7 +24,8 @@ pub async fn run(command: &HarnessCommand, common: &Common) -> Result<Outcome, C
             harness::point_to(&manifest)?;
             let mut report = json!(manifest);
             report["runFile"] = json!(manifest.file());
-            conclude(&report, &relay.reports, Outcome::Passed)
+            output::print_json(&report);
+            crate::reports::save(&relay.reports, &report).map(|()| Outcome::Passed)
         }
         HarnessCommand::Run(args) => run_agent(args, common).await,
         HarnessCommand::Score { run, harness, scoring: args, telemetry_db, reports } => {
@@ -88,7 +91,9 @@ async fn run_agent(args: &HarnessRunArgs, common: &Common) -> Result<Outcome, Cl
     let out = args.out.clone().unwrap_or(format!("reports/{}-harness-run", agent.as_str()).into());
     let how =
         Preparation { keep_results: args.dry_run, ..preparation(agent.as_str(), &out, &args.relay, common)? };
-    let manifest = harness::prepare(&read_cases(files)?, &how)?;
+    let terms = (agent.as_str(), &args.model, args.dry_run, args.no_score);
+    let (cases, shard) = deal(args.shard, read_cases(files)?, &terms);
+    let manifest = harness::prepare(&cases, &how)?;
     if !args.dry_run {
         harness::point_to(&manifest)?;
     }
@@ -108,15 +113,10 @@ async fn run_agent(args: &HarnessRunArgs, common: &Common) -> Result<Outcome, Cl
         };
         output::note(&format!("{}: {}: {ending}\n", escape_hidden(&plain(&run["id"])), agent.as_str()));
     };
-    let report =
-        harness::run(&manifest, &runner, Some(&scoring(&args.scoring)).filter(|_| !args.no_score), &progress)
-            .await?;
-    let outcome = match &report["score"] {
-        Value::Null if report["summary"]["failedProcess"] == 0 => Outcome::Passed,
-        Value::Null => Outcome::CouldNotTell,
-        score => outcome_of(score),
-    };
-    conclude(&report, &args.relay.reports, outcome)
+    let scoring = Some(scoring(&args.scoring)).filter(|_| !args.no_score);
+    let report = harness::run_until(&interruption, &manifest, &runner, scoring.as_ref(), &progress).await?;
+    note_results(&report["score"]);
+    conclude(report, shard, &args.relay.reports)
 }
 
 fn score(
@@ -128,28 +128,10 @@ fn score(
     crate::reports::check(reports)?;
     let path = run.map_or_else(|| harness::pointed_at(name), |run| Ok(run.clone()))?;
     let report = harness::score(&Manifest::read(&path)?, scoring);
-    conclude(&report, reports, outcome_of(&report))
+    note_results(&report);
+    conclude(report, None, reports)
 }
 
-/// Notes each result too. One with criteria that could not be judged is no pass.
-fn outcome_of(score: &Value) -> Outcome {
-    let outcome = |result: &Value| match result["success"] == true {
-        true => Outcome::Passed,
-        false if result["error"].is_null() && result["scoredSuccess"] == false => Outcome::Failed,
-        false => Outcome::CouldNotTell,
-    };
-    score["results"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .inspect(|result| note_result(result))
-        .map(outcome)
-        .max()
-        .unwrap_or(Outcome::CouldNotTell)
-}
-
-fn conclude(report: &Value, reports: &[PathBuf], outcome: Outcome) -> Result<Outcome, CliError> {
-    output::print_json(report);
-    crate::reports::save(reports, report)?;
-    Ok(outcome)
+fn note_results(score: &Value) {
+    score["results"].as_array().into_iter().flatten().for_each(note_result);
 }

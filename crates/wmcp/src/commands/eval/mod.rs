@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use wmcp_evals::BadCase;
-use wmcp_types::Outcome;
 use wmcp_types::json::plain;
 use wmcp_types::text::escape_hidden;
+use wmcp_types::{Coverage, Outcome, Shard};
 
 use crate::cli::{Common, EvalCommand};
 use crate::error::CliError;
@@ -51,6 +51,28 @@ fn read_all<T>(paths: &[PathBuf], read: fn(Value) -> Result<Vec<T>, BadCase>) ->
         all.extend(read(files::read_json(path)?).map_err(malformed)?);
     }
     Ok(all)
+}
+
+/// Prints and saves the report of an agent's cases.
+fn conclude(mut report: Value, shard: Option<Shard>, destinations: &[PathBuf]) -> Result<Outcome, CliError> {
+    Coverage { shard, ..Coverage::of(&report) }.write_to(&mut report);
+    output::print_json(&report);
+    crate::reports::save(destinations, &report)?;
+    Ok(outcome_of_cases(&report))
+}
+
+/// For `eval agent` and `eval harness`. A result with criteria that could not be judged is no pass.
+pub fn outcome_of_cases(report: &Value) -> Outcome {
+    let outcome = |result: &Value| match result["success"] == true {
+        true => Outcome::Passed,
+        false if result["error"].is_null() && result["scoredSuccess"] != true => Outcome::Failed,
+        false => Outcome::CouldNotTell,
+    };
+    let of_results = match report["score"]["results"].as_array().or(report["results"].as_array()) {
+        Some(results) => results.iter().map(outcome).max(),
+        None => (report["summary"]["failedProcess"] == 0).then_some(Outcome::Passed),
+    };
+    Coverage::of(report).outcome().or(of_results).unwrap_or(Outcome::CouldNotTell)
 }
 
 /// A line of progress for one case, with the reason if it did not pass.

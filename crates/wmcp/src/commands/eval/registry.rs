@@ -70,7 +70,7 @@ async fn run_cases(
         RelayOptions { allow_consequential: true, max_output: WHOLE_OUTPUT, ..options },
         Records::new(Some(registry), telemetry, open_log(flags)?),
     );
-    let report = run::run(&relay, cases, fields, &note_result).await;
+    let report = run::run_until(&crate::signals::interruption, &relay, cases, fields, &note_result).await;
     relay.close().await;
     Ok(report?)
 }

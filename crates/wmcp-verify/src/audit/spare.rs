@@ -1,0 +1,71 @@
+//! A second page that loads while a trial runs on the first.
+
+use std::time::{Duration, Instant};
+
+use tokio::task::JoinSet;
+use wmcp_browser::Page;
+
+use crate::VerifyError;
+use crate::site::Site;
+
+/// A page that has waited longer may differ from one that has just loaded.
+const MAX_AGE: Duration = Duration::from_millis(500);
+
+pub(super) struct Spare {
+    /// One page at most, with the time at which it was ready. `None` if its load failed.
+    loading: JoinSet<Option<(Page, Instant)>>,
+    /// It waits here while trials are so slow that it would be too old for the next.
+    blank: Option<Page>,
+    last_handed_over: Instant,
+}
+
+impl Spare {
+    pub fn new() -> Self {
+        Self { loading: JoinSet::new(), blank: None, last_handed_over: Instant::now() }
+    }
+
+    /// A clean page in exchange for a used one. The site must have no server to reset.
+    pub async fn exchange(&mut self, site: &Site<'_>, used: Option<Page>) -> Result<Page, VerifyError> {
+        let was_brief = self.last_handed_over.elapsed() < MAX_AGE;
+        // Both pages load at once until the spare one is ready.
+        let recycled = site.blank_page(used).await?;
+        let page = if self.loading.is_empty() {
+            if was_brief {
+                let blank = match self.blank.take() {
+                    Some(blank) => blank,
+                    None => site.blank_page(None).await?,
+                };
+                self.load(site, blank);
+            }
+            recycled.load_again(&site.options.url).await?;
+            recycled
+        } else {
+            let mut earlier = std::mem::take(&mut self.loading);
+            if was_brief {
+                self.load(site, recycled);
+            } else {
+                self.blank = Some(recycled);
+            }
+            match earlier.join_next().await.and_then(Result::ok).flatten() {
+                Some((page, ready)) if ready.elapsed() < MAX_AGE => page,
+                unfit => site.clean_page(unfit.map(|(page, _)| page)).await?,
+            }
+        };
+        self.last_handed_over = Instant::now();
+        Ok(page)
+    }
+
+    fn load(&mut self, site: &Site<'_>, blank: Page) {
+        let url = site.options.url.clone();
+        self.loading
+            .spawn(async move { blank.load_again(&url).await.ok().map(|()| (blank, Instant::now())) });
+    }
+
+    /// Returns once it makes no more requests.
+    pub async fn close(self) {
+        let loaded = self.loading.join_all().await.into_iter().flatten().map(|(page, _)| page);
+        for page in loaded.chain(self.blank) {
+            page.close().await;
+        }
+    }
+}
