@@ -12,6 +12,7 @@ test: setup node_modules
 CHROME ?= $(shell command -v chromium google-chrome | head -n 1)
 
 # DEVTOOLS_MCP and AGENT_BROWSER name the programs of the peers to compare with.
+# AUDIT_URL names one more page to time the audit on.
 bench: setup
 	cargo build --locked --release
 	node bench/audit.mjs target/release/wmcp $(CHROME)
