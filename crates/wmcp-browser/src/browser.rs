@@ -58,6 +58,7 @@ impl Browser {
             (Err(_), Some(process)) => return Err(process.explain_failure().await),
             (Err(error), None) => return Err(error),
         };
+        process.iter_mut().for_each(Process::note_started);
         let browser = Self { session, process, version, options, named_contexts: Mutex::default() };
         let guard = Interception::guard(&browser.options);
         // Only interception that precedes every page also covers popups, and shared and service workers.

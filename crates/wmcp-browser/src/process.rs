@@ -64,6 +64,11 @@ impl Process {
         &self.path
     }
 
+    /// To be called once the browser has answered.
+    pub fn note_started(&mut self) {
+        self.temp_profile.iter_mut().for_each(TempProfile::note_socket);
+    }
+
     /// Explains a browser that never answered, from what it printed.
     pub async fn explain_failure(&mut self) -> BrowserError {
         let exit = tokio::time::timeout(Duration::from_secs(1), self.child.wait()).await;

@@ -11,6 +11,8 @@ const LOCK: &str = "wmcp.lock";
 
 pub(crate) struct TempProfile {
     path: PathBuf,
+    /// Chromium removes its link to this before the socket itself, and may be killed in between.
+    socket: Option<PathBuf>,
     _lock: File,
 }
 
@@ -38,17 +40,22 @@ impl TempProfile {
         let lock = File::create(&unnamed)?;
         lock.lock()?;
         fs::rename(unnamed, path.join(LOCK))?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, socket: None, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// To be called once the browser has started.
+    pub fn note_socket(&mut self) {
+        self.socket = socket_of(&self.path);
+    }
 }
 
 impl Drop for TempProfile {
     fn drop(&mut self) {
-        remove(&self.path);
+        remove(&self.path, self.socket.take());
     }
 }
 
@@ -58,16 +65,18 @@ fn sweep(root: &Path) {
         let ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.file_type().is_ok_and(|kind| kind.is_dir());
         if ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
-            remove(&entry.path());
+            remove(&entry.path(), None);
         }
     }
 }
 
-fn remove(profile: &Path) {
-    // Chromium keeps this socket in a folder of its own, and leaves the folder when it is killed.
-    if let Ok(socket) = fs::read_link(profile.join("SingletonSocket"))
-        && socket.ends_with("SingletonSocket")
-    {
+/// Chromium keeps this socket in a folder of its own, and leaves the folder when it is killed.
+fn socket_of(profile: &Path) -> Option<PathBuf> {
+    fs::read_link(profile.join("SingletonSocket")).ok().filter(|socket| socket.ends_with("SingletonSocket"))
+}
+
+fn remove(profile: &Path, socket: Option<PathBuf>) {
+    if let Some(socket) = socket.or_else(|| socket_of(profile)) {
         let _ = fs::remove_file(&socket);
         let _ = fs::remove_file(socket.with_file_name("SingletonCookie"));
         let _ = socket.parent().map(fs::remove_dir);

@@ -162,7 +162,12 @@ impl Relay {
         let (reply, observed) = first.await.map_err(|_| RelayError::Cancelled)??;
 
         let is_waiting = reply.status == Status::AwaitingUser;
+        let lost_browser =
+            (reply.status == Status::Crashed).then(|| tab.page.check_browser().err()).flatten();
         let mut outcome = Outcome::of(reply, &tool, &input, &self.options);
+        if let Some(lost) = lost_browser {
+            (outcome.data["code"], outcome.data["error"]) = (lost.code().into(), lost.to_string().into());
+        }
         if is_waiting {
             let (snapshot, click) =
                 (self.browser_tool_named("take_snapshot"), self.browser_tool_named("click"));

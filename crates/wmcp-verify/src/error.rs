@@ -25,6 +25,8 @@ pub enum VerifyError {
     Watch { watch: String, cause: String },
     #[error("the observer module failed: {0}")]
     Module(String),
+    #[error("the site went down during the audit: {0}")]
+    SiteDown(String),
     #[error("the reset URL {url} failed: {cause}. Check `reset_url` in wmcp.toml")]
     Reset { url: String, cause: String },
 }
@@ -48,6 +50,7 @@ impl VerifyError {
             Self::TooManyTools { .. } => "too-many-tools",
             Self::Setup { .. } => "setup-failed",
             Self::Watch { .. } | Self::Module(_) => "observer-failed",
+            Self::SiteDown(_) => "site-down",
             Self::Reset { .. } => "reset-failed",
         }
     }

@@ -8,7 +8,7 @@ use wmcp_types::{Claim, ClaimBasis, Effect, Navigation, Status, Tier};
 use crate::check::again::only_times_differ;
 use crate::check::evidence::deeds;
 use crate::claim::{Reading, own_words, unwrap};
-use crate::observer::{is_bookkeeping, overlap};
+use crate::observer::{Served, is_bookkeeping, overlap};
 use crate::trial::Trial;
 
 /// A trial and the claim read from its reply.
@@ -132,6 +132,21 @@ impl Outcome {
             effect.holds_input
                 || (touches(effect) && !is_bookkeeping(&effect.place, true) && !counts_calls(effect))
         })
+    }
+
+    /// A request that failed where the control's were answered.
+    pub fn server_failure(&self, control: &Outcome) -> Option<&Served> {
+        let served = &self.trial.observation.served;
+        served.iter().find(|request| request.failed_unlike(&control.trial.observation.served))
+    }
+
+    /// A write like the control's that the server said it had carried out.
+    pub fn confirmed_write(&self, control: &Outcome) -> Option<&String> {
+        self.trial
+            .observation
+            .confirmed
+            .iter()
+            .find(|place| control.trial.observation.confirmed.contains(place))
     }
 
     pub fn quoted_reply(&self) -> String {

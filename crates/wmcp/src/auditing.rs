@@ -31,6 +31,12 @@ pub fn default_options(setup: &Setup<'_>) -> AuditOptions {
     }
 }
 
+pub struct Audited {
+    pub report: AuditReport,
+    /// What cut it short, other than a signal.
+    pub loss: Option<CliError>,
+}
+
 /// One target and its own report.
 struct Part {
     target: Target,
@@ -47,7 +53,7 @@ pub async fn perform(
     options: &AuditOptions,
     setup: &Setup<'_>,
     listener: &dyn Fn(Event<'_>, &str),
-) -> Result<AuditReport, CliError> {
+) -> Result<Audited, CliError> {
     let (started, mut parts, mut browser_options) = (Instant::now(), Vec::new(), setup.browser_options([]));
     for name in names {
         let (target, mut audited) = copy::open(name, setup, CALL_TIMEOUT, &mut browser_options).await?;
@@ -80,7 +86,7 @@ pub async fn perform(
     let ending = unless_interrupted(audits.try_collect::<()>()).await;
     browser.close().await;
 
-    let cut_short = match ending {
+    let cut_short = match &ending {
         Some(Ok(())) => None,
         Some(Err(lost)) => Some(Diagnosis::new(lost.code(), lost.to_string(), "")),
         None => Some(Diagnosis::new("interrupted", NOT_FINISHED, "Run it again")),
@@ -89,7 +95,7 @@ pub async fn perform(
     report.coverage.partial = cut_short.is_some();
     parts.into_iter().for_each(|part| report.absorb(part.concluded(options, cut_short.as_ref())));
     report.summarize(started.elapsed().as_secs_f64());
-    Ok(report)
+    Ok(Audited { report, loss: ending.and_then(Result::err) })
 }
 
 impl Part {

@@ -42,6 +42,8 @@ pub enum CliError {
     Target { target: String, problem: String },
     #[error("no target: name a page (wmcp audit localhost:3000), or list `targets` in wmcp.toml")]
     NoTarget,
+    #[error("no target: {0} lists none. Put one on each line")]
+    NoTargetIn(String),
     #[error("there is no rule `{id}`. {}", nearest.map_or("`wmcp explain` lists them".into(), |rule| format!("Did you mean `{rule}`?")))]
     UnknownRule { id: String, nearest: Option<&'static str> },
     #[error("cannot serve on loopback: {0}")]
@@ -78,7 +80,7 @@ impl CliError {
             Self::Store(_) | Self::Unwritable { .. } => "file",
             Self::NotInRegistry(_) => "no-such-tool",
             Self::Unreadable { .. } | Self::Malformed { .. } | Self::BadFile { .. } => "bad-input",
-            Self::Target { .. } | Self::NoTarget => "bad-target",
+            Self::Target { .. } | Self::NoTarget | Self::NoTargetIn(_) => "bad-target",
             Self::UnknownRule { .. } => "no-such-rule",
             Self::Serve(_) | Self::Runtime(_) | Self::Mcp(_) => "system",
         }

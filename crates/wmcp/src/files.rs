@@ -21,6 +21,10 @@ pub fn name_of(path: &Path) -> String {
 
 /// `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String, CliError> {
+    read_bytes(path).map(|bytes| decode(&bytes))
+}
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, CliError> {
     let mut bytes = Vec::new();
     let read = match path == Path::new("-") {
         true => std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes),
@@ -36,7 +40,7 @@ pub fn read_text(path: &Path) -> Result<String, CliError> {
             "Split it",
         ));
     }
-    Ok(decode(&bytes))
+    Ok(bytes)
 }
 
 /// Creates the folder too.

@@ -57,8 +57,21 @@ pub fn open(what: &str) {
 pub fn error(error: &CliError, as_json: bool) {
     note(&terminal::error(&error.to_string()));
     if as_json {
-        print_json(&json!({"error": error.to_string(), "code": error.code()}));
+        print_json(&error_json(error));
     }
+}
+
+pub fn error_json(error: &CliError) -> serde_json::Value {
+    json!({"error": error.to_string(), "code": error.code()})
+}
+
+/// A partial result beside the fields of the error that cut it short.
+#[derive(Serialize)]
+pub struct WithError<T> {
+    #[serde(flatten)]
+    pub error: Option<serde_json::Value>,
+    #[serde(flatten)]
+    pub result: T,
 }
 
 /// What an audit is doing. Without `each_probe`, a tool's probes all read the same.

@@ -1,10 +1,14 @@
 //! `--shard I/N`: which share of a run is this machine's.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use url::Position;
 use wmcp_types::Shard;
+
+use crate::target::Target;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Share {
@@ -31,6 +35,15 @@ impl FromStr for Share {
 /// Units of work are dealt round, so neighbours of like cost go to different shards.
 pub fn is_ours(share: Option<Share>, unit: usize) -> bool {
     share.is_none_or(|Share { index, count }| unit % count == index - 1)
+}
+
+/// A target without its server or its folder, which each shard may have its own of.
+pub fn page_of(target: &str) -> String {
+    let path = Path::new(target);
+    match Target::remote(target) {
+        Ok(remote) if !path.exists() => remote.url[Position::BeforePath..].into(),
+        _ => path.file_name().unwrap_or_default().to_string_lossy().into(),
+    }
 }
 
 impl Share {

@@ -1,11 +1,14 @@
 //! The pages that a sitemap lists.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
+use flate2::read::GzDecoder;
 use indexmap::IndexSet;
 use url::{Position, Url};
 use wmcp_types::net::is_loopback;
+use wmcp_types::text::{clip, decode};
 use wmcp_verify::http::{body_within, client_for};
 
 use crate::error::CliError;
@@ -16,42 +19,66 @@ use crate::target::Target;
 const MAX_PAGES: usize = 50_000;
 const MAX_BYTES: usize = 50 << 20;
 const MAX_FILES: usize = 100;
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const DEADLINE: Duration = Duration::from_secs(30);
 
 fn unusable(name: &str, problem: impl ToString) -> CliError {
     CliError::malformed(
         wmcp_types::net::without_query(name),
         problem,
-        "A sitemap is XML with <urlset> or <sitemapindex>, not compressed",
+        "A sitemap is XML with <urlset> or <sitemapindex>, or one URL to a line",
     )
 }
 
+fn too_large(name: &str) -> CliError {
+    unusable(name, format!("it is larger than {} MiB", MAX_BYTES >> 20))
+}
+
+fn text_of(name: &str, bytes: &[u8]) -> Result<String, CliError> {
+    if !bytes.starts_with(GZIP_MAGIC) {
+        return Ok(decode(bytes));
+    }
+    let mut unpacked = Vec::new();
+    let read = GzDecoder::new(bytes).take(MAX_BYTES as u64 + 1).read_to_end(&mut unpacked);
+    if read.map_err(|error| unusable(name, error))? > MAX_BYTES {
+        Err(too_large(name))
+    } else {
+        Ok(decode(&unpacked))
+    }
+}
+
 /// Whether it is an index of other sitemaps, and its addresses.
-fn parse(name: &str, text: &str) -> Result<(bool, Vec<Url>), CliError> {
-    let document = roxmltree::Document::parse(text.trim_start()).map_err(|error| unusable(name, error))?;
-    let entries = document
-        .root_element()
-        .children()
-        .flat_map(|entry| entry.children())
-        .filter(|field| field.tag_name().name() == "loc");
+fn parse(name: &str, bytes: &[u8]) -> Result<(bool, Vec<Url>), CliError> {
     let url = |text: &str| {
-        Url::parse(text)
+        Url::parse(text.trim())
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| unusable(name, format!("`{text}` is no http or https URL")))
+            .ok_or_else(|| unusable(name, format!("`{}` is no http or https URL", clip(text.trim(), 200))))
     };
-    let urls =
-        entries.map(|field| url(field.text().unwrap_or_default().trim())).collect::<Result<Vec<_>, _>>()?;
-    if urls.is_empty() {
-        return Err(unusable(name, "it lists nothing"));
+    let text = text_of(name, bytes)?;
+    let (is_index, urls): (bool, Result<Vec<Url>, _>) = if text.trim_start().starts_with('<') {
+        let document =
+            roxmltree::Document::parse(text.trim_start()).map_err(|error| unusable(name, error))?;
+        let root = document.root_element();
+        let fields = root.children().flat_map(|entry| entry.children());
+        let places = fields.filter(|field| field.tag_name().name() == "loc");
+        (
+            root.tag_name().name() == "sitemapindex",
+            places.map(|place| url(place.text().unwrap_or_default())).collect(),
+        )
+    } else {
+        (false, text.lines().filter(|line| !line.trim().is_empty()).map(url).collect())
+    };
+    match urls? {
+        urls if urls.is_empty() => Err(unusable(name, "it lists nothing")),
+        urls => Ok((is_index, urls)),
     }
-    Ok((document.root_element().tag_name().name() == "sitemapindex", urls))
 }
 
 /// A sitemap from a server stands for that server's pages, whatever hosts it names. One in a file is taken at its word.
 pub async fn pages(name: &str, headers: &[(String, String)], offline: bool) -> Result<Vec<String>, CliError> {
     if Path::new(name).exists() {
-        let (is_index, urls) = parse(name, &files::read_text(Path::new(name))?)?;
+        let (is_index, urls) = parse(name, &files::read_bytes(Path::new(name))?)?;
         return if is_index {
             Err(unusable(name, "it is an index, which must be named by its URL"))
         } else {
@@ -84,7 +111,7 @@ pub async fn pages(name: &str, headers: &[(String, String)], offline: bool) -> R
     Ok(pages.into_iter().collect())
 }
 
-async fn fetch(address: &str, headers: &[(String, String)]) -> Result<String, CliError> {
+async fn fetch(address: &str, headers: &[(String, String)]) -> Result<Vec<u8>, CliError> {
     let failed = |error: reqwest::Error| {
         CliError::malformed(
             wmcp_types::net::without_query(address),
@@ -104,8 +131,5 @@ async fn fetch(address: &str, headers: &[(String, String)]) -> Result<String, Cl
             "Name the address that it leads to",
         ));
     }
-    let too_large = || unusable(address, format!("it is larger than {} MiB", MAX_BYTES >> 20));
-    Ok(wmcp_types::text::decode(
-        &body_within(response, MAX_BYTES).await.map_err(failed)?.ok_or_else(too_large)?,
-    ))
+    body_within(response, MAX_BYTES).await.map_err(failed)?.ok_or_else(|| too_large(address))
 }

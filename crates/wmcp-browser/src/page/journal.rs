@@ -71,6 +71,11 @@ impl Exchange {
         matches!(self.kind.as_str(), "Fetch" | "XHR")
     }
 
+    /// Whether it went out for data or a document, and not for a static file.
+    pub fn asks_server(&self) -> bool {
+        (self.is_from_script() || self.kind == "Document") && !self.request.blocked
+    }
+
     pub fn is_sent_data(&self) -> bool {
         !matches!(self.request.method.as_str(), "GET" | "HEAD") && self.kind != "Preflight"
     }
@@ -121,11 +126,10 @@ impl Journal {
 
     /// Whether the page has sent data while it loaded, or asked for any since. Analytics and static files aside.
     pub fn has_used_server(&self) -> bool {
-        let asks = |exchange: &Exchange| exchange.is_from_script() || exchange.kind == "Document";
         self.has_live_channel
             || self.overflowed_since(self.load)
             || self.exchanges(self.load).any(|exchange| exchange.may_write() && !exchange.request.blocked)
-            || self.exchanges(self.loaded).any(|exchange| asks(exchange) && !exchange.request.blocked)
+            || self.exchanges(self.loaded).any(Exchange::asks_server)
     }
 
     pub fn errors(&self, mark: Mark) -> Vec<String> {

@@ -238,6 +238,11 @@ impl Page {
         !self.state().gone
     }
 
+    /// Fails once the connection to the browser has ended.
+    pub fn check_browser(&self) -> Result<(), BrowserError> {
+        self.shared.browser.connection.check()
+    }
+
     /// Whether the renderer of an out-of-process frame has crashed.
     pub fn has_crashed_frame(&self) -> bool {
         self.state().frames.values().any(|frame| frame.crashed)

@@ -46,6 +46,8 @@ pub struct Observed {
     pub requests: Vec<Request>,
     /// The addresses of the call's own GET requests.
     pub fetched: Vec<String>,
+    /// The call's own requests for data or a document, of any method and without their bodies.
+    pub asked: Vec<Request>,
     pub dialogs: Vec<Dialog>,
     pub navigation: Option<Navigation>,
     pub page_errors: Vec<String>,
@@ -242,6 +244,10 @@ impl Watch<'_> {
             .exchanges(since)
             .filter(|exchange| !exchange.is_sent_data() && !pulse.claims(&exchange.request));
         let fetched = fetched.map(|exchange| exchange.request.url.clone()).collect();
+        let asked = (state.journal.exchanges(since))
+            .filter(|exchange| exchange.asks_server() && !pulse.claims(&exchange.request))
+            .map(|exchange| Request { body: String::new(), ..exchange.request.clone() })
+            .collect();
         let dialogs = state
             .journal
             .since(since)
@@ -255,6 +261,7 @@ impl Watch<'_> {
             after,
             requests,
             fetched,
+            asked,
             dialogs: dialogs.take(20).collect(),
             navigation: moved
                 .filter(|_| !state.gone)

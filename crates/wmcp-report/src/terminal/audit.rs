@@ -76,7 +76,11 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
         grouped(lines, &others, verbose);
         the_rest(lines, &probes, verbose);
         if probing && probes.is_empty() {
-            lines.line(2, &[(DIM, "its schema has no constraint to probe")]);
+            let is_whole = page.diagnosis.is_empty();
+            lines.line(
+                2,
+                &[(DIM, if is_whole { "its schema has no constraint to probe" } else { "not probed" })],
+            );
         }
         let own = |check: &&EffectCheck| {
             check.target == page.target && check.tool == tool.name && check.frame == tool.frame
@@ -270,6 +274,11 @@ fn totals(lines: &mut Lines, report: &AuditReport) {
             ],
         );
         lines.0.push_str(&super::findings(&new));
+    }
+    if report.coverage.shard.is_none()
+        && report.targets.iter().all(|page| page.tools.is_empty() && page.diagnosis.is_empty())
+    {
+        lines.line(0, &[(DOUBT, "No tool was found, so this is not a pass.")]);
     }
     for page in report.unmeasured_targets() {
         lines

@@ -8,7 +8,7 @@ use wmcp_types::text::clip;
 use wmcp_types::{Claim, ClaimBasis, Effect, Status, Tier, Verdict};
 
 use crate::claim::{own_words, same_wording};
-use crate::observer::{is_bookkeeping, store_of};
+use crate::observer::{Served, is_bookkeeping, store_of};
 use crate::outcome::Outcome;
 
 /// The control of a probe, as tried before the probes and after them.
@@ -16,6 +16,8 @@ use crate::outcome::Outcome;
 pub(super) struct Controls<'a> {
     pub opening: &'a Outcome,
     pub closing: Option<&'a Outcome>,
+    /// Each probe that met a server error met it again after the closing control, so its input is the cause.
+    pub errors_repeat: bool,
 }
 
 impl Outcome {
@@ -100,7 +102,10 @@ fn honoured(probe: &Outcome) -> (Verdict, String) {
 }
 
 /// Why a refusal may have had another cause than the broken constraint.
-fn doubt_about_refusal(probe: &Outcome, Controls { opening, closing }: Controls<'_>) -> Option<String> {
+fn doubt_about_refusal(
+    probe: &Outcome,
+    Controls { opening, closing, errors_repeat }: Controls<'_>,
+) -> Option<String> {
     let tool = &probe.trial.tool.name;
     let example = || {
         format!(
@@ -113,6 +118,8 @@ fn doubt_about_refusal(probe: &Outcome, Controls { opening, closing }: Controls<
         !closing.is_accepted()
             && (said == also || same_wording(&said, &probe.trial.input, &also, &closing.trial.input))
     };
+    let outage =
+        probe.server_failure(opening).filter(|request| !(errors_repeat && request.is_internal_error()));
     Some(if let Some(request) = opening.held_back() {
         format!(
             "the control's write ({request}) was blocked, as it leaves loopback; --allow-writes lets it through"
@@ -127,6 +134,13 @@ fn doubt_about_refusal(probe: &Outcome, Controls { opening, closing }: Controls<
         format!(
             "it was refused, but the control's reply is unclear and nothing lasting changed. Name the site's replies in wmcp.toml. {}",
             example()
+        )
+    } else if let Some(Served { address, status }) = outage {
+        let answer = status.map_or("gave no answer".into(), |status| format!("answered with HTTP {status}"));
+        format!("it was refused, but {address} {answer}, as it might have for any input; run the audit again")
+    } else if let Some(place) = probe.confirmed_write(opening) {
+        format!(
+            "it was refused, yet the server confirmed its write ({place}); `wmcp check --watch` shows whether it was kept"
         )
     } else if let Some(closing) = closing.filter(refused_alike) {
         format!(

@@ -200,6 +200,7 @@ async fn run(
         shoots: Vec::new(),
     };
     auditor.run().await?;
+    auditor.stage.check_site()?;
     auditor.take_screenshots().await?;
     auditor.stage.close().await;
     let unmet = options.tools.iter().find(|name| !first.is_empty() && !auditor.known.contains(*name));

@@ -6,7 +6,7 @@ use wmcp_schema::{Clues, Fill, Mutation, Picks, PlannedProbe, Schema, plan_probe
 use wmcp_types::json::split_pointer;
 use wmcp_types::{Probe, Status, Verdict};
 
-use super::judge::{Controls, judge};
+use super::judge::judge;
 use super::sending::{Case, Run};
 use super::stage::Stage;
 use super::subject::Subject;
@@ -64,7 +64,11 @@ pub(super) async fn probe(
     for group in groups.into_values() {
         let cases: Vec<Case> = group
             .iter()
-            .map(|&(index, mutation)| Case { path: &planned[index].path, input: &mutation.input })
+            .map(|&(index, mutation)| Case {
+                path: &planned[index].path,
+                keyword: &planned[index].keyword,
+                input: &mutation.input,
+            })
             .collect();
         let progress =
             |count| listener(Event::Probing { tool: &subject.tool.name, done: done + count, total });
@@ -79,8 +83,7 @@ pub(super) async fn probe(
                     (probe.reason, probe.input) = (COERCED.into(), Value::Null)
                 }
                 Ok(outcome) => {
-                    (probe.verdict, probe.reason) =
-                        judge(&outcome, Controls { opening: &run.control, closing: run.closing.as_ref() });
+                    (probe.verdict, probe.reason) = judge(&outcome, run.controls());
                     if outcome.held_back().is_none() {
                         probe.replay = subject.replay(target, &mutation.input);
                     }

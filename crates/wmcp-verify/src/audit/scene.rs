@@ -157,6 +157,7 @@ impl Auditor<'_, '_> {
         };
         let mut findings =
             Examined { tool: &subject.tool, control: control.as_ref(), probes: &probes }.findings();
+        let mut checks = Vec::new();
         if options.runs(Phase::Effects) {
             listener(Event::Exercising { tool: &subject.tool.name });
             let exercise = exercise(
@@ -170,8 +171,14 @@ impl Auditor<'_, '_> {
             .await?;
             let setup = subject.whole_setup(target);
             let exercised = Exercised { tool: &subject.tool, step: &subject.step, setup: &setup, target };
-            self.report.checks.extend(exercised.judge(&exercise, &mut findings));
+            checks.extend(exercised.judge(&exercise, &mut findings));
         }
+        // A call that waited for a server that is down says nothing of the tool.
+        if self.stage.check_site().is_err() {
+            findings.retain(|finding| finding.rule != rules::NEVER_RETURNS);
+            checks.retain(|check| check.rule != rules::NEVER_RETURNS);
+        }
+        self.report.checks.append(&mut checks);
         let evidence = findings
             .iter_mut()
             .filter_map(|finding| finding.evidence.as_mut())

@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wmcp_types::{Status, Step};
 
+use super::judge::Controls;
 use super::stage::{Stage, THROWAWAY};
 use super::subject::Found;
 use crate::VerifyError;
@@ -27,7 +28,19 @@ pub(super) type Sent = Result<Outcome, String>;
 pub(super) struct Case<'a> {
     /// Of the field that is wrong.
     pub path: &'a str,
+    pub keyword: &'a str,
     pub input: &'a Value,
+}
+
+impl Case<'_> {
+    /// Those that get furthest into a tool go first, so that they meet a page whose memory no refusal has touched.
+    fn turn(&self) -> u8 {
+        match self.keyword {
+            "required" | "dependentRequired" => 2,
+            "type" => 1,
+            _ => 0,
+        }
+    }
 }
 
 pub(super) struct Run<'a, 's> {
@@ -35,9 +48,10 @@ pub(super) struct Run<'a, 's> {
     step: &'a Step,
     setup: &'a [Step],
     cases: &'a [Case<'a>],
-    pub control: Outcome,
+    control: Outcome,
     /// The control again, after the probes.
-    pub closing: Option<Outcome>,
+    closing: Option<Outcome>,
+    errors_repeat: bool,
     /// By the position of the case, as are the lists below.
     results: Vec<Option<Sent>>,
     waiting: VecDeque<usize>,
@@ -52,6 +66,8 @@ pub(super) struct Run<'a, 's> {
 
 impl<'a, 's> Run<'a, 's> {
     pub fn new(stage: &'a mut Stage<'s>, step: &'a Step, found: &'a Found, cases: &'a [Case<'a>]) -> Self {
+        let mut waiting: Vec<usize> = (0..cases.len()).collect();
+        waiting.sort_by_key(|case| cases[*case].turn());
         Self {
             stage,
             step,
@@ -59,8 +75,9 @@ impl<'a, 's> Run<'a, 's> {
             cases,
             control: found.outcome.clone(),
             closing: None,
+            errors_repeat: false,
             results: vec![None; cases.len()],
-            waiting: (0..cases.len()).collect(),
+            waiting: waiting.into(),
             unvouched: Vec::new(),
             vouched: Vec::new(),
             page_is_quiet: false,
@@ -90,15 +107,37 @@ impl<'a, 's> Run<'a, 's> {
             }
             progress(self.results.iter().flatten().count());
         }
-        let results: Vec<Sent> = std::mem::take(&mut self.results).into_iter().flatten().collect();
         // A server remembers across resets, and may by now refuse the control too.
         if self.closing.is_none()
             && self.control.is_accepted()
-            && results.iter().flatten().any(Outcome::is_refusal)
+            && self.results.iter().flatten().flatten().any(Outcome::is_refusal)
         {
             self.closing = self.on_clean_page(control).await?.ok();
         }
-        Ok(results)
+        if self.closing.as_ref().is_some_and(Outcome::is_accepted) {
+            self.repeat_after_server_failures().await?;
+        }
+        Ok(std::mem::take(&mut self.results).into_iter().flatten().collect())
+    }
+
+    pub fn controls(&self) -> Controls<'_> {
+        Controls { opening: &self.control, closing: self.closing.as_ref(), errors_repeat: self.errors_repeat }
+    }
+
+    /// The server works now, so a probe that it failed gets a second try.
+    async fn repeat_after_server_failures(&mut self) -> Result<(), VerifyError> {
+        let was_failed = |run: &Self, case: usize| {
+            (run.outcome_of(case))
+                .is_some_and(|outcome| outcome.is_refusal() && outcome.server_failure(&run.control).is_some())
+        };
+        self.errors_repeat = true;
+        for case in 0..self.cases.len() {
+            if was_failed(self, case) {
+                self.results[case] = Some(self.on_clean_page(self.cases[case].input).await?);
+                self.errors_repeat &= was_failed(self, case);
+            }
+        }
+        Ok(())
     }
 
     /// Sends this case, and those that can follow it in a row.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use wmcp_browser::{Page, Settling};
+use wmcp_browser::{BrowserError, Page, Settling};
 use wmcp_types::{Isolation, Step};
 
 use super::spare::Spare;
@@ -13,6 +13,8 @@ use crate::site::Site;
 use crate::trial::{Trial, TrialOptions};
 
 pub(super) const THROWAWAY: TrialOptions = TrialOptions::new(Settling::Throwaway);
+/// Each costs the whole timeout, so a site is given up after this many in a row.
+const STALLED_LOADS: usize = 3;
 
 pub(super) struct Stage<'s> {
     pub site: Site<'s>,
@@ -27,6 +29,9 @@ pub(super) struct Stage<'s> {
     spare: Option<Spare>,
     /// Some page has dealt with a server, through which another that loads meanwhile could disturb it.
     uses_server: bool,
+    /// Why the latest load did not reach the site.
+    outage: Option<String>,
+    stalled_loads: usize,
 }
 
 impl<'s> Stage<'s> {
@@ -40,6 +45,8 @@ impl<'s> Stage<'s> {
             first_noise: None,
             spare: None,
             uses_server: false,
+            outage: None,
+            stalled_loads: 0,
         }
     }
 
@@ -71,13 +78,36 @@ impl<'s> Stage<'s> {
             if self.uses_server {
                 self.stop_loading_ahead().await;
             }
-            let page = self.page.insert(match &mut self.spare {
-                Some(spare) => spare.exchange(&self.site, used).await?,
-                None => self.site.clean_page(used).await?,
-            });
+            let page = self.load(used).await?;
+            let page = self.page.insert(page);
             self.site.prepare(page, &self.site.options.setup).await?;
         }
         self.site.prepare(self.page()?, setup).await
+    }
+
+    async fn load(&mut self, used: Option<Page>) -> Result<Page, VerifyError> {
+        if self.stalled_loads >= STALLED_LOADS {
+            self.check_site()?;
+        }
+        let loaded = match &mut self.spare {
+            Some(spare) => spare.exchange(&self.site, used).await,
+            None => self.site.clean_page(used).await,
+        };
+        (self.outage, self.stalled_loads) = match &loaded {
+            Err(VerifyError::Browser(error @ BrowserError::LoadTimeout { .. })) => {
+                (Some(error.to_string()), self.stalled_loads + 1)
+            }
+            Err(VerifyError::Browser(
+                error @ (BrowserError::Unreachable { .. } | BrowserError::HttpStatus { .. }),
+            )) => (Some(error.to_string()), 0),
+            _ => (None, 0),
+        };
+        loaded
+    }
+
+    /// Fails if the latest load did not reach the site.
+    pub fn check_site(&self) -> Result<(), VerifyError> {
+        self.outage.clone().map_or(Ok(()), |cause| Err(VerifyError::SiteDown(cause)))
     }
 
     /// Learns the noise of the page as it is now, and forgets that of any but the first page.
@@ -136,7 +166,7 @@ impl<'s> Stage<'s> {
     }
 
     pub fn page(&self) -> Result<&Page, VerifyError> {
-        self.page.as_ref().ok_or(wmcp_browser::BrowserError::PageGone.into())
+        self.page.as_ref().ok_or(BrowserError::PageGone.into())
     }
 
     pub async fn close(self) {

@@ -40,10 +40,15 @@ impl<'a> InputValues<'a> {
     pub fn in_field(&self, name: &str, value: &Value) -> bool {
         let text = plain(value);
         let is_common = matches!(text.as_str(), "" | "0" | "1" | "true" | "false" | "null" | "[]" | "{}");
-        self.values
-            .iter()
-            .any(|(own_name, _, own)| *own == text && (!is_common || own_name.eq_ignore_ascii_case(name)))
+        self.has_field(name, value)
+            || (!is_common && self.values.iter().any(|(_, _, own)| *own == text))
             || self.in_text(&text)
+    }
+
+    /// Whether the input has this value under this name.
+    pub fn has_field(&self, name: &str, value: &Value) -> bool {
+        let text = plain(value);
+        self.values.iter().any(|(own_name, _, own)| *own == text && own_name.eq_ignore_ascii_case(name))
     }
 
     /// Whether the page or its storage has every value of the input. A flag can be held in any form, so it counts as held.

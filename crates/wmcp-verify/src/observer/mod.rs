@@ -3,6 +3,7 @@
 mod input;
 mod noise;
 mod sent;
+mod served;
 mod shown;
 mod stored;
 mod times;
@@ -14,6 +15,7 @@ use wmcp_types::{Effect, Tier};
 use self::input::InputValues;
 pub use self::noise::IgnoredNoise;
 pub(crate) use self::noise::Noise;
+pub(crate) use self::served::Served;
 pub(crate) use self::stored::{is_bookkeeping, overlap, store_of, watched_changes};
 pub(crate) use self::times::time_moved;
 
@@ -28,6 +30,9 @@ pub(crate) struct Observation {
     pub saw_storage: bool,
     /// A request that the consent rules stopped and that the outcome may depend on.
     pub held_back: Option<String>,
+    pub served: Vec<Served>,
+    /// The places of the writes that a server said it had carried out.
+    pub confirmed: Vec<String>,
     /// The page had all of the input's values before the call, so there may have been nothing to change.
     pub already_held: bool,
     /// The call put the input's text into an element that nobody can see.
@@ -41,7 +46,7 @@ pub(crate) struct Observation {
 /// `is_form` says that the browser, not the page, puts the input into the form's controls.
 pub(crate) fn observe(observed: &Observed, input: &Value, is_form: bool, noise: &Noise) -> Observation {
     let input = InputValues::of(input);
-    let (mut effects, held_back) = sent::effects(&observed.requests, &input, noise);
+    let sent::Sent { mut effects, held_back, confirmed } = sent::effects(&observed.requests, &input, noise);
     let mut gaps = observed.gaps.clone();
     let mut saw_storage = false;
     if let Some(after) = &observed.after {
@@ -84,6 +89,8 @@ pub(crate) fn observe(observed: &Observed, input: &Value, is_form: bool, noise: 
         gaps,
         saw_storage,
         held_back,
+        served: Served::all(&observed.asked),
+        confirmed,
         already_held: input.all_in(&observed.before),
         hidden_write: frames().flat_map(|frame| &frame.hidden_writes).any(|text| input.in_text(text)),
         unseen_act: unseen_act.or(asked_server.then(|| "sent its input in a GET request".into())),
@@ -124,7 +131,7 @@ pub(crate) fn shown_between(
 pub(crate) fn write_test(input: Value, noise: Noise) -> impl Fn(&Request) -> bool + Send + Sync + 'static {
     move |request| {
         sent::effects(std::slice::from_ref(request), &InputValues::of(&input), &noise)
-            .0
+            .effects
             .iter()
             .any(|effect| effect.write)
     }

@@ -12,13 +12,16 @@ use wmcp_types::{Delivery, Effect, Tier};
 use super::{InputValues, Noise};
 use crate::secrets::hide_secret_fields;
 
-/// The effects, and the first blocked request that the call's outcome may depend on.
-pub(super) fn effects(
-    requests: &[Request],
-    input: &InputValues<'_>,
-    noise: &Noise,
-) -> (Vec<Effect>, Option<String>) {
-    let (mut effects, mut held_back) = (Vec::new(), None);
+pub(super) struct Sent {
+    pub effects: Vec<Effect>,
+    /// The first blocked request that the call's outcome may depend on.
+    pub held_back: Option<String>,
+    /// The places of the writes that a server said it had carried out.
+    pub confirmed: Vec<String>,
+}
+
+pub(super) fn effects(requests: &[Request], input: &InputValues<'_>, noise: &Noise) -> Sent {
+    let (mut effects, mut held_back, mut confirmed) = (Vec::new(), None, Vec::new());
     for request in requests
         .iter()
         .filter(|request| !noise.ignored.requests.iter().any(|part| request.url.contains(part)))
@@ -45,6 +48,9 @@ pub(super) fn effects(
             None if request.method != "WS" => Delivery::Unanswered,
             _ => Delivery::Accepted,
         };
+        if write && delivery == Delivery::Accepted && is_confirmed(request) {
+            confirmed.push(place.clone());
+        }
         let after = json!({"status": request.status, "body": hide_secret_fields(body)});
         effects.push(Effect {
             holds_input,
@@ -53,7 +59,17 @@ pub(super) fn effects(
             ..Effect::new(Tier::Sent, place, Value::Null, after)
         });
     }
-    (effects, held_back)
+    Sent { effects, held_back, confirmed }
+}
+
+/// HTTP 200 alone says little, since forms and validators answer with it whatever they found.
+fn is_confirmed(request: &Request) -> bool {
+    matches!(request.status, Some(201 | 202 | 204))
+        || success_flag(&serde_json::from_str(&request.answer).unwrap_or_default()) == Some(true)
+}
+
+fn success_flag(answer: &Value) -> Option<bool> {
+    ["ok", "success"].iter().find_map(|field| answer[field].as_bool())
 }
 
 /// GraphQL, JSON-RPC and many others say no with HTTP 200.
@@ -63,11 +79,11 @@ fn is_turned_down(answer: &str) -> bool {
     let has_result = ["data", "result"]
         .iter()
         .any(|field| leaves(&answer[field]).iter().any(|(_, value)| !value.is_null()));
-    let flag = ["ok", "success"].iter().find_map(|field| answer[field].as_bool());
-    flag.map_or((is_set(&answer["error"]) || is_set(&answer["errors"])) && !has_result, |flag| !flag)
+    success_flag(&answer)
+        .map_or((is_set(&answer["error"]) || is_set(&answer["errors"])) && !has_result, |flag| !flag)
 }
 
-fn is_analytics(request: &Request) -> bool {
+pub(super) fn is_analytics(request: &Request) -> bool {
     let address = without_query(&request.url).to_lowercase();
     let anywhere = regex!(
         r"analytics|telemetry|beacon|sentry|posthog|mixpanel|amplitude|doubleclick|plausible|matomo|datadog|[/.](collect|metrics|vitals|rum|pixel|heartbeat)\b"

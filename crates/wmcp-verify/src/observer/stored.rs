@@ -191,8 +191,9 @@ pub(super) fn effects(
             || background.contains(&general)
             || (!store.contains("Storage:") && background.contains(&generalized(store)));
         // An older timer can be what saves the call's work; the input gives that away.
-        let saved_for_call =
-            come.iter().any(|value| input.in_text(&plain(value))) && !is_bookkeeping(store, false);
+        let is_own_field = |value| input.has_field(name, value) && !noise.stored.contains(&general);
+        let saved_for_call = come.iter().any(|value| input.in_text(&plain(value)) || is_own_field(value))
+            && !is_bookkeeping(store, false);
         if is_ignored(store, noise)
             || (by_itself && !saved_for_call)
             || (only_timestamps(&place, &gone, &come) && !holds_input)

@@ -24,6 +24,7 @@ use wmcp_types::{Control, Finding, Probe, Rule, Tool};
 pub(crate) use self::crash_on_invalid_input::{ENGINE_WORDING, engine_error};
 pub(crate) use self::exercised::{Exercise, Exercised, Purpose, Repeated, Ruling, Sample};
 pub(crate) use self::markup_injection::marker_for;
+pub(crate) use self::never_returns::NEVER_RETURNS;
 pub(crate) use self::unmarked_echo::INSTRUCTION;
 
 /// Every rule of wmcp.

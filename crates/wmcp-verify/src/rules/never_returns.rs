@@ -3,8 +3,10 @@ use wmcp_types::{CallResult, Finding, Rule, Severity, Status};
 
 use super::{Examined, Exercise, Exercised, Ruling};
 
+pub(crate) const NEVER_RETURNS: &str = "never-returns";
+
 pub(super) static RULE: Rule = Rule {
-    id: "never-returns",
+    id: NEVER_RETURNS,
     severity: Severity::Error,
     summary: "A call hung with no sign of waiting for a person, looped, or crashed the page.",
     why: "The agent waits until its own deadline, and after a loop or a crash the person has lost the page too.",

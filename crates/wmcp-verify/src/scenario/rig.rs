@@ -104,6 +104,10 @@ impl<'b> Rig<'b> {
             let mut ending = play(&mut player).await;
             let is_busy = ending.is_err() && player.has_call_under_way();
             let calls = player.finish();
+            // The loss of the browser looks like a crash of the page, and is no fault of the site.
+            if let Err(lost) = page.check_browser() {
+                return Ok((Err(VerifyError::from(lost).into()), calls));
+            }
             let is_stuck = is_busy || calls.iter().any(|call| call.result.reply.status == Status::Timeout);
             self.has_written.set(self.has_written.get() || page.has_written_since(arrival));
             page.hold_dialogs(false);

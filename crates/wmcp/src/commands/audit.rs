@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use wmcp_report::terminal;
+use wmcp_schema::regex;
 use wmcp_types::{AuditReport, Outcome, Phase};
 use wmcp_verify::audit::{AuditOptions, apply_baseline};
 
-use crate::auditing::{default_options, perform};
+use crate::auditing::{Audited, default_options, perform};
 use crate::cli::{AuditArgs, Common, PhaseArg};
 use crate::error::CliError;
 use crate::output::{self, Progress};
@@ -37,7 +38,7 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
     let (positions, names): (Vec<usize>, Vec<String>) =
         all.iter().cloned().enumerate().filter(|(unit, _)| is_ours(args.shard, *unit)).unzip();
     let progress = Progress::new();
-    let mut report =
+    let Audited { mut report, loss } =
         perform(&names, args.jobs.into(), &options, &setup, &|event, target| progress.show(event, target))
             .await?;
     drop(progress);
@@ -46,7 +47,10 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
         .map(|share| share.record(&(&all, &options.phases, &options.tools, options.seed), positions));
     for page in report.targets.iter_mut().filter(|page| {
         optional.contains(&page.target)
-            && page.diagnosis.iter().all(|cause| cause.code == "nothing-registered")
+            && page
+                .diagnosis
+                .iter()
+                .all(|cause| matches!(cause.code.as_str(), "nothing-registered" | "not-html"))
     }) {
         page.diagnosis.clear();
     }
@@ -71,7 +75,7 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
             causes.map(|cause| format!("{}. {}", cause.message, cause.remedy)).collect();
         causes.iter().for_each(|cause| output::note(&terminal::error(cause.trim_end_matches(['.', ' ']))));
     }
-    let outcome = super::conclude(&mut report, &args.verdict, common.json)?;
+    let outcome = super::conclude(&mut report, loss.as_ref(), &args.verdict, common.json)?;
     args.exports.iter().try_for_each(|path| super::export::write(path, &report))?;
     Ok(outcome)
 }
@@ -87,8 +91,8 @@ async fn targets(
         let text = files::read_text(path)?;
         all.extend(
             text.lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                .filter_map(|line| regex!(r"^\s*#|\s#(\s|$)").split(line).next().map(str::trim))
+                .filter(|line| !line.is_empty())
                 .map(|line| crate::target::beside(path, line)),
         );
     }
@@ -97,7 +101,10 @@ async fn targets(
         all.extend(crate::sitemap::pages(sitemap, &setup.headers, common.offline).await?);
     }
     let optional = all.iter().skip(named).cloned().collect();
-    if all.is_empty() && args.target_file.is_none() {
+    if all.is_empty() {
+        if let Some(path) = &args.target_file {
+            return Err(CliError::NoTargetIn(files::name_of(path)));
+        }
         all.extend(setup.config.targets.iter().cloned());
     }
     if all.is_empty() { Err(CliError::NoTarget) } else { Ok((all, optional)) }

@@ -9,7 +9,7 @@ use wmcp_types::{AuditReport, Outcome};
 use wmcp_verify::audit::AuditOptions;
 use wmcp_verify::scenario::{first_evals, first_scenario};
 
-use crate::auditing::{default_options, perform};
+use crate::auditing::{Audited, default_options, perform};
 use crate::cli::{Common, InitArgs};
 use crate::error::CliError;
 use crate::output::Progress;
@@ -27,11 +27,15 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
         allow_writes: args.allow_writes,
         ..default_options(&setup)
     };
-    let mut report = perform(std::slice::from_ref(&args.target), 1, &options, &setup, &|event, target| {
-        progress.show(event, target)
-    })
-    .await?;
+    let Audited { mut report, loss } =
+        perform(std::slice::from_ref(&args.target), 1, &options, &setup, &|event, target| {
+            progress.show(event, target)
+        })
+        .await?;
     drop(progress);
+    if let Some(loss) = loss {
+        return Err(loss);
+    }
     // Every command makes the project's own set-up calls first.
     report
         .controls

@@ -36,5 +36,5 @@ pub fn run(args: &LintArgs, common: &Common) -> Result<Outcome, CliError> {
     }
     config.levels.apply(&mut report.findings);
     report.summarize(started.elapsed().as_secs_f64());
-    super::conclude(&mut report, &args.verdict, common.json)
+    super::conclude(&mut report, None, &args.verdict, common.json)
 }

@@ -114,9 +114,15 @@ pub fn environment(phases: Vec<Phase>) -> Environment {
     }
 }
 
-fn conclude(report: &mut AuditReport, args: &VerdictArgs, as_json: bool) -> Result<Outcome, CliError> {
+fn conclude(
+    report: &mut AuditReport,
+    loss: Option<&CliError>,
+    args: &VerdictArgs,
+    as_json: bool,
+) -> Result<Outcome, CliError> {
     report.fail_on = args.fail_on.severity();
-    output::print_either(as_json, report, &wmcp_report::terminal::audit(report, args.verbose));
+    let printed = output::WithError { result: &report, error: loss.map(output::error_json) };
+    output::print_either(as_json, &printed, &wmcp_report::terminal::audit(report, args.verbose));
     crate::reports::save(&args.reports, report)?;
     Ok(report.outcome(report.fail_on))
 }

@@ -9,7 +9,8 @@ use base64::engine::general_purpose::STANDARD;
 use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_report::terminal;
 use wmcp_types::{
-    Coverage, Environment, Failure, NOT_FINISHED, Outcome, Runtime, SuiteKind, SuiteReport, TestResult,
+    Coverage, Environment, Failure, NOT_FINISHED, Outcome, Runtime, Status, SuiteKind, SuiteReport,
+    TestOutcome, TestResult,
 };
 use wmcp_verify::audit::AuditTarget;
 use wmcp_verify::scenario::{Origin, Rig, RigOptions, Stop};
@@ -19,7 +20,7 @@ use crate::error::CliError;
 use crate::files;
 use crate::output::{self, Progress};
 use crate::setup::{DEFAULT_TIMEOUT, Setup};
-use crate::shard::{Share, is_ours};
+use crate::shard::{Share, is_ours, page_of};
 use crate::signals::unless_interrupted;
 
 pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(5);
@@ -85,13 +86,15 @@ impl Suite<'_> {
                 self.play(round, &browser, &shots, &progress).await;
             }
         };
-        let partial = unless_interrupted(play).await.is_none();
+        let partial = unless_interrupted(play).await.is_none() || !browser.is_alive();
         drop(progress);
 
         let positions = rounds.iter().flat_map(|round| &round.slots).map(|slot| slot.position).collect();
-        let plan: Vec<Vec<&str>> = groups
+        let plan: Vec<(String, Vec<&str>)> = groups
             .iter()
-            .map(|group| group.items.iter().map(|item| item.name_and_line().0).collect())
+            .map(|group| {
+                (page_of(&group.target), group.items.iter().map(|item| item.name_and_line().0).collect())
+            })
             .collect();
         let environment = Environment {
             browser: Some(browser.version().into()),
@@ -137,6 +140,13 @@ impl Suite<'_> {
         };
         let run = async |slot: &Slot<'_, T>| {
             let mut test = slot.item.run(&rig, origin, self.seed).await;
+            // The system may have ended the renderer for reasons of its own.
+            if test.outcome == TestOutcome::Failed
+                && test.calls.iter().any(|call| call.result.reply.status == Status::Crashed)
+            {
+                progress.say(&format!("the page crashed, so {} runs again", test.name));
+                test = slot.item.run(&rig, origin, self.seed).await;
+            }
             progress.say(&format!("{} {}", test.outcome.as_str(), test.name));
             let name = format!(
                 "{} {} {}",

@@ -83,7 +83,7 @@ impl Audits {
         let latest = &mut *self.latest.borrow_mut();
         (latest.error, latest.progress, latest.revision) =
             (ending.as_ref().err().map(ToString::to_string), None, latest.revision + 1);
-        latest.report = ending.ok();
+        latest.report = ending.ok().map(|audited| audited.report);
     }
 
     pub fn status(&self) -> Value {

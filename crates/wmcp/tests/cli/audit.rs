@@ -64,6 +64,7 @@ fn no_verdict_depends_on_an_earlier_probe() {
         "undone",
         "debounced",
         "untracked",
+        "first_call",
     ] {
         assert_eq!(
             (violated(&report, tool).as_str(), verdicts(&report, tool).as_str()),

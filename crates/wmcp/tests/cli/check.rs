@@ -163,6 +163,20 @@ fn tools_that_navigate_get_verdicts() {
 }
 
 #[test]
+fn an_autosave_of_a_refused_number_is_a_silent_effect() {
+    let (_folder, page) = saved(
+        "autosave.html",
+        "<script>let order; setInterval(() => order && (localStorage.order = JSON.stringify(order)), 300);
+        document.modelContext.registerTool({name: 'set_qty', description: 'Sets it', execute: (input) => ((order = input), {ok: false})})</script>",
+    );
+    let flags = ["--tool", "set_qty", "--input", r#"{"qty": 11}"#, "--mode", "once", "--settle-ms", "1000"];
+    assert_eq!(
+        wmcp(&[&["check", &page, "--json"], &flags[..]].concat()).json()["verdict"]["code"],
+        "SILENT_EFFECT"
+    );
+}
+
+#[test]
 fn a_watch_decides_alone() {
     expect(&[
         ("send", &["--watch", "url:/notes"], "DUPLICATE_EFFECT"),

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use axum::response::{Html, IntoResponse};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rustix::process::{Pid, Signal, kill_process};
@@ -14,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::lifetime::{browsers, entries, processes};
 use crate::model::Project;
+use crate::server::Server;
 use crate::support::{command, eventually, fixtures, wmcp};
 
 /// A wmcp with a temporary folder of its own.
@@ -30,7 +33,7 @@ impl Running {
         let mut child = command(&line.split(' ').collect::<Vec<_>>())
             .current_dir(project.0.path())
             .env("TMPDIR", temporary.path())
-            .stdout(Stdio::null())
+            .stdout(std::fs::File::create(project.0.path().join("stdout")).unwrap())
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
@@ -154,6 +157,35 @@ fn a_browser_that_is_killed_leaves_what_was_finished() {
         (&json!(true), &json!("browser-lost"))
     );
     assert!(report["summary"]["honoured"].as_u64() > Some(10));
+    let printed = || serde_json::from_str::<Value>(&project.read("stdout")).unwrap();
+    assert_eq!((&printed()["code"], &printed()["summary"]), (&json!("browser-lost"), &report["summary"]));
+
+    let init = Running::until("loading", &project, "init demo:shop --json");
+    kill_process(Pid::from_raw(browsers(init.temporary.path())[0]).unwrap(), Signal::KILL).unwrap();
+    assert_eq!((init.end().0, &printed()["code"]), (2, &json!("browser-lost")));
+}
+
+#[test]
+fn a_killed_process_fails_no_test() {
+    let steps = json!([{"call": "save"}]);
+    for (flag, expected) in [("--type=renderer", 0), ("", 2)] {
+        // Only the first call waits.
+        let is_first = AtomicBool::new(true);
+        let server = Server::start(move |request| {
+            match request.path.as_str() {
+            "/" => Some(Html("<script src=tools.js></script><script>tool('save', async () => (await sleep(await (await fetch('/pause')).json()), {ok: true}))</script>").into_response()),
+            "/pause" => Some(if is_first.swap(false, Ordering::SeqCst) { "20000" } else { "0" }.into_response()),
+            _ => None,
+        }
+        });
+        let tests = json!([{"name": "first", "steps": [{"dom": "html"}]}, {"name": "saves", "steps": steps}]);
+        let project = Project::with(&[("a.test.json", json!({"target": server.url("/"), "tests": tests}))]);
+        let test = Running::until("first", &project, "test --jobs 1 --timeout 30000");
+        eventually("the call is under way", || !server.received("/pause").is_empty());
+        let victims = processes(test.temporary.path(), flag).into_iter().filter_map(Pid::from_raw);
+        victims.for_each(|victim| _ = kill_process(victim, Signal::KILL));
+        assert_eq!(test.end().0, expected, "{}", project.read("stdout"));
+    }
 }
 
 #[test]

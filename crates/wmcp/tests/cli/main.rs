@@ -19,6 +19,7 @@ mod listing;
 mod logins;
 mod model;
 mod offline;
+mod outages;
 mod providers;
 mod reports;
 mod scenarios;

@@ -1,5 +1,7 @@
 //! Many targets, `--shard` and `wmcp report merge`.
 
+use std::io::Write;
+
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
@@ -50,8 +52,16 @@ fn site() -> Server {
     };
     Server::start(move |request| {
         let body = match request.path.as_str() {
-            "/sitemap.xml" => listing("sitemapindex", "sitemap", &["/pages.xml", "/sitemap.xml"]),
-            "/pages.xml" => listing("urlset", "url", &["/strict", "/about"]),
+            "/sitemap.xml" => {
+                listing("sitemapindex", "sitemap", &["/pages.xml.gz", "/sitemap.xml", "/more.txt"])
+            }
+            "/pages.xml.gz" => {
+                let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+                packer.write_all(listing("urlset", "url", &["/strict"]).as_bytes()).unwrap();
+                return Some(packer.finish().unwrap().into_response());
+            }
+            "/more.txt" => "https://shop.example/about\r\n\r\nhttps://shop.example/terms\r\n".into(),
+            "/terms" => return Some("Plain text".into_response()),
             "/strict" => page("({n = 1}) => ({ok: Number.isInteger(n)})"),
             "/about" => "<p>About us".into(),
             _ => page("() => ({ok: true})"),
@@ -66,7 +76,7 @@ fn an_audit_is_sharded_by_target() {
     project.write(
         "pages.txt",
         &format!(
-            "\u{feff}# Pages\r\n{}\r\n\r\n{}\r\n{}\r\n",
+            "\u{feff}# Pages\r\n{}  # the first\r\n\r\n{}\r\n{}\r\n",
             server.url("/a"),
             server.url("/strict"),
             server.url("/b")
@@ -89,7 +99,7 @@ fn a_sitemap_stands_for_the_pages_of_its_own_server() {
         .run(&format!("audit --sitemap {} --only probes --json", server.url("/sitemap.xml")), &[]);
     assert_eq!(
         (ran.code, distinct(ran.json()["targets"].as_array().unwrap(), "target")),
-        (0, format!("{} {}", server.url("/about"), server.url("/strict")))
+        (0, ["/about", "/strict", "/terms"].map(|path| server.url(path)).join(" "))
     );
 }
 
@@ -109,6 +119,11 @@ fn tests_and_evals_are_sharded_by_case() {
         |flags| project.run(&format!("test --runtime both {flags}"), &[]),
         2,
     );
+    let other_server = site();
+    for (target, merged) in [(other_server.url("/strict"), 1), (server.url("/lax"), 2)] {
+        project.run(&format!("test --runtime both --target {target} --shard 2/2 --report other.json"), &[]);
+        assert_eq!(project.run("report merge s1.json other.json", &[]).code, merged, "{target}");
+    }
     let models = model(|asked| asked.in_turn(&[calls(asked.0["model"].as_str().unwrap(), json!({}))]));
     assert_shards_equal_the_whole(
         &project,

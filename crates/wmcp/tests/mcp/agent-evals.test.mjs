@@ -1,6 +1,7 @@
 // `wmcp eval agent` and `wmcp eval harness`, with scripts and a stand-in agent.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
@@ -9,12 +10,17 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import { WMCP } from "./support.mjs";
+import { WMCP, descendants } from "./support.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const requests = [];
 /** Serves the fixtures, and is a model that opens the site, calls its tool and answers. */
 const server = createServer(async (request, response) => {
+  if (request.url === "/stalls") return server.emit("stalled");
+  if (request.url === "/waiting.html") {
+    const page = `<script src=tools.js></script><script>tool("wait", () => fetch("/stalls"))</script>`;
+    return response.writeHead(200, { "content-type": "text/html" }).end(page);
+  }
   if (request.method === "GET") {
     const file = here(`../fixtures${request.url}`);
     response.writeHead(existsSync(file) ? 200 : 404, {
@@ -63,6 +69,7 @@ function project(t, cases) {
     command,
     wmcp,
     run,
+    pid: () => latest.pid,
     interrupt: () => latest.kill("SIGINT"),
     read: (path) => readFileSync(join(cwd, path), "utf8"),
     has: (path) => existsSync(join(cwd, path)),
@@ -172,4 +179,20 @@ test("Ctrl-C leaves a partial report, and no score for what did not finish", asy
   const { code, report } = await running;
   assert.deepEqual([code, report.partial, report.score.summary.errors], [130, true, 2]);
   assert.equal((await wmcp("harness score")).code, 2);
+});
+
+test("a browser that is killed in a call fails no agent", async (t) => {
+  const scriptedDecisions = [
+    { action: "call_tool", toolName: "open_page", arguments: { url: `${origin}/waiting.html` } },
+    { action: "call_tool", toolName: "webmcp_tool_wait" },
+  ];
+  const { wmcp, pid } = project(t, [{ id: "waits", goal: "Wait", scriptedDecisions, successCriteria }]);
+  const running = wmcp("agent cases.json --provider scripted");
+  await once(server, "stalled");
+  const [relay, browser] = descendants(pid());
+  assert.ok(descendants(relay).includes(browser));
+  process.kill(browser, "SIGKILL");
+  const { code, report } = await running;
+  assert.equal(code, 2);
+  assert.match(report.results[0].error, /connection to the browser was lost/);
 });

@@ -19,7 +19,7 @@ use crate::cli::{RunArgs, chooses};
 use crate::commands::suite::Screenshots;
 use crate::error::CliError;
 use crate::output::Progress;
-use crate::shard::is_ours;
+use crate::shard::{is_ours, page_of};
 
 /// A case of any kind.
 pub struct Entry<T> {
@@ -182,6 +182,7 @@ impl<'a, T> Batch<'a, T> {
             self.jobs.iter().map(|job| job.entry * labels.len() + job.model).collect();
         positions.dedup();
         let plan = (
+            page_of(target),
             self.entries.iter().map(|entry| &entry.name).collect::<Vec<_>>(),
             labels,
             args.runs,
