@@ -1,5 +1,8 @@
 // Carries ownership across requests and IndexedDB, and lists the requests of background work.
 
+/** An answer that takes longer is a stream. */
+const ANSWER_PATIENCE_MS = 500;
+
 /** `METHOD url` of what background work sent while a call was observed. @type {string[]} */
 let backgroundRequests = [];
 /** Payloads that background work sent over WebSockets. @type {string[]} */
@@ -12,8 +15,11 @@ function installRequests() {
   wrap(window, "fetch", (call, args) => {
     const [resource, init] = args;
     const request = resource instanceof Request ? resource : null;
-    noteRequest(init?.method ?? request?.method ?? "GET", request?.url ?? resource);
-    return keepScope(call(args));
+    const [method, owner] = [String(init?.method ?? request?.method ?? "GET"), currentOwner()];
+    noteRequest(method, request?.url ?? resource);
+    const sent = call(args);
+    if (isObserved(owner) && !/^(GET|HEAD)$/i.test(method)) readAnswer(sent, owner);
+    return keepScope(sent);
   });
   for (const reader of ["json", "text", "blob", "arrayBuffer", "formData"]) {
     wrap(Response.prototype, reader, (call, args) => keepScope(call(args)));
@@ -37,6 +43,27 @@ function installRequests() {
       if (/^(add|put|delete|clear)$/.test(method)) markStore(`indexedDB:${store.transaction.db.name}/${store.name}`);
       return request;
     });
+  }
+}
+
+/**
+ * DevTools has only the bodies that were read, and a page may ignore what a server says to its write.
+ * @param {Promise<Response>} sent
+ * @param {number} owner
+ */
+async function readAnswer(sent, owner) {
+  const reading = {};
+  try {
+    const reader = (await sent).clone().body?.getReader();
+    if (!reader) return;
+    unfinished.set(reading, owner);
+    const late = pause(ANSWER_PATIENCE_MS).then(() => ({ done: true }));
+    while (!(await native.Promise.race([late, reader.read()])).done);
+    reader.cancel().catch(() => {});
+  } catch {
+    // The page gets the same failure from its own promise.
+  } finally {
+    unfinished.delete(reading);
   }
 }
 

@@ -72,6 +72,17 @@ fn a_refusal_whose_write_the_server_confirmed_is_no_pass() {
 }
 
 #[test]
+fn an_answer_that_the_page_ignores_is_read_and_left_whole() {
+    let uncached = |_, _| ([("cache-control", "no-store")], r#"{"ok": false}"#).into_response();
+    let call = |execute| {
+        let server = site(execute, uncached);
+        wmcp(&["call", &server.url("/"), "save", r#"{"qty": 7}"#, "--json"]).json()
+    };
+    assert_eq!(call(RELAYS)["effects"][0]["delivery"], "rejected");
+    assert_eq!(call("(input) => post('/api', input).then((answer) => answer.json())")["output"]["ok"], false);
+}
+
+#[test]
 fn a_site_that_goes_down_in_an_audit_is_given_up() {
     let stalls = || Html("<script>for (;;);</script>").into_response();
     for (down, most_loads) in [((|| status(502)) as fn() -> Response, 40), (stalls, 8)] {
