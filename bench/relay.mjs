@@ -2,6 +2,7 @@
 // Usage: node bench/relay.mjs WMCP CHROME. DEVTOOLS_MCP and AGENT_BROWSER name the peers' programs.
 
 import { execFileSync } from "node:child_process";
+import { readFileSync, readdirSync, realpathSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { OFFLINE, connect, folder, launch, median, megabytes, serve } from "./support.mjs";
@@ -46,6 +47,29 @@ async function agentBrowser(program) {
   await peer.call("agent_browser_open", { url });
   const first = await peer.call("agent_browser_webmcp_invoke", { tool: "set_tea", params: INPUT });
   return { first, end: () => peer.call("agent_browser_close", {}).then(peer.end) };
+}
+
+/**
+ * The peaks of agent-browser's server and of its daemon, which is no child of it.
+ * @param {string} program
+ */
+async function agentBrowserMegabytes(program) {
+  const isOurs = (/** @type {string} */ pid) => {
+    try {
+      return (
+        realpathSync(`/proc/${pid}/exe`) === realpathSync(program) &&
+        readFileSync(`/proc/${pid}/environ`, "utf8").includes(`HOME=${folder}\0`)
+      );
+    } catch {
+      return false;
+    }
+  };
+  const { end } = await agentBrowser(program);
+  const peaks = readdirSync("/proc")
+    .filter(isOurs)
+    .map((pid) => megabytes(Number(pid), "VmHWM"));
+  await end();
+  return peaks;
 }
 
 /** The median time from each server's start to its first result of a page's tool. They take turns. */
@@ -116,6 +140,7 @@ console.log({
   relayedMs: median(rounds.map(([, own]) => own)).toFixed(3),
   ratio: median(rounds.map(([base, own]) => own / base)).toFixed(2),
   peakMegabytes: megabytes(relay.child.pid, "VmHWM"),
+  agentBrowserMegabytes: process.env.AGENT_BROWSER && (await agentBrowserMegabytes(process.env.AGENT_BROWSER)),
   browserExitMs: {
     EOF: await browserExitMs(relay.child, "EOF"),
     SIGTERM: await browserExitMs((await relayed()).child, "SIGTERM"),
