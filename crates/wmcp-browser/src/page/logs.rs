@@ -211,11 +211,15 @@ impl Page {
             .iter()
             .find(|logged| logged.record.id == id)
             .map(|logged| logged.session.send(method, json!({"requestId": logged.request_id})))?;
-        let answer = asked.await.ok()?;
-        if answer["base64Encoded"] == true {
-            STANDARD.decode(text(&answer, field)).ok()
-        } else {
-            Some(text(&answer, field).into())
-        }
+        bytes_of(&asked.await.ok()?, field)
+    }
+}
+
+/// Chromium encodes a body whose type is not text, or is not stated.
+pub(super) fn bytes_of(answer: &Value, field: &str) -> Option<Vec<u8>> {
+    if answer["base64Encoded"] == true {
+        STANDARD.decode(text(answer, field)).ok()
+    } else {
+        Some(text(answer, field).into())
     }
 }

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use wmcp_types::text::decode;
 use wmcp_types::{Dialog, Navigation};
 
 use super::journal::{Entry, Exchange, Mark};
+use super::logs::bytes_of;
 use super::settle::{Goal, Settling};
 use super::{LiveTool, Page};
 use crate::{BrowserError, Cookie, FrameSnapshot, Request, Snapshot};
@@ -108,7 +110,7 @@ impl Page {
                     ANSWER_DEADLINE,
                 ),
             );
-            async move { Some((id, asked.await.ok()?["body"].as_str()?.to_owned())) }
+            async move { Some((id, decode(&bytes_of(&asked.await.ok()?, "body")?))) }
         };
         let asked: Vec<_> = {
             let state = self.state();

@@ -73,7 +73,8 @@ fn a_refusal_whose_write_the_server_confirmed_is_no_pass() {
 
 #[test]
 fn an_answer_that_the_page_ignores_is_read_and_left_whole() {
-    let uncached = |_, _| ([("cache-control", "no-store")], r#"{"ok": false}"#).into_response();
+    let headers = [("cache-control", "no-store"), ("content-type", "application/octet-stream")];
+    let uncached = move |_, _| (headers, r#"{"ok": false}"#).into_response();
     let call = |execute| {
         let server = site(execute, uncached);
         wmcp(&["call", &server.url("/"), "save", r#"{"qty": 7}"#, "--json"]).json()
