@@ -47,6 +47,7 @@ impl Relay {
     ) -> Result<(), RelayError> {
         let _listing = tab.listing.lock().await;
         tab.page.unblock().await;
+        tab.page.forget_earlier_pages();
         let loaded = tab.page.unless_dialog(navigation).await.unwrap_or(Ok(()));
         self.list_again(tab, true).await;
         self.options.check_origin(&tab.page.url())?;

@@ -107,6 +107,11 @@ impl Journal {
         }
     }
 
+    pub fn forget_before(&mut self, mark: Mark) {
+        self.entries.drain(..mark.0.saturating_sub(self.dropped));
+        self.dropped = self.dropped.max(mark.0);
+    }
+
     pub fn mark(&self) -> Mark {
         Mark(self.dropped + self.entries.len())
     }
@@ -247,5 +252,27 @@ pub(super) fn body_of(request: &Value) -> String {
         text(request, "postData").into()
     } else {
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forgetting_keeps_later_marks_and_shows_earlier_ones_as_incomplete() {
+        let mut journal = Journal::default();
+        let start = journal.mark();
+        journal.push(Entry::Error("old".into()));
+        let load = journal.mark();
+        journal.push(Entry::Error("new".into()));
+
+        journal.forget_before(load);
+        journal.forget_before(start);
+
+        assert_eq!(journal.errors(start), ["new"]);
+        assert_eq!(journal.errors(load), ["new"]);
+        assert!(journal.overflowed_since(start));
+        assert!(!journal.overflowed_since(load));
     }
 }

@@ -71,6 +71,12 @@ impl Page {
         self.state().journal.has_used_server()
     }
 
+    /// Frees the record of what happened before wmcp last loaded a page here.
+    pub fn forget_earlier_pages(&self) {
+        let journal = &mut self.state().journal;
+        journal.forget_before(journal.load);
+    }
+
     /// Goes back one step in the tab's history, as a person would. A route change keeps the document.
     pub async fn go_back(&self) -> Result<(), BrowserError> {
         let watch = self.watch(None).await?;
