@@ -24,8 +24,8 @@ pub(super) struct State {
     pub tools: Vec<LiveTool>,
     pub tools_changed: Instant,
     pub tools_version: u64,
-    /// How many questions for lost schemas are unanswered.
-    pub awaited_schemas: usize,
+    /// The frames and documents that are being asked for lost schemas, and whether more tools came meanwhile.
+    pub awaited_schemas: HashMap<(String, u64), bool>,
     /// Our own calls by invocation id.
     pub calls: HashMap<String, PendingCall>,
     /// The calls of others, until their ends have been taken.
@@ -117,7 +117,7 @@ impl State {
             tools: Vec::new(),
             tools_changed: Instant::now(),
             tools_version: 0,
-            awaited_schemas: 0,
+            awaited_schemas: HashMap::new(),
             dialog: None,
             logs: Logs::default(),
             unregistered: BTreeSet::new(),

@@ -13,6 +13,7 @@ const FORM_NAVIGATION_MS = 1000;
 const routedCalls = new Map();
 /** The definitions that wmcp knows, as text by name. @type {Map<string, string>} */
 let routedTools = new Map();
+const announcement = { isUnderWay: false, isOutdated: false };
 
 function installRoute() {
   const context = (tellRoute || tellToolEvent) && document.modelContext;
@@ -44,7 +45,22 @@ function parsedIfJson(value) {
   }
 }
 
+/** Each registration fires an event, and each list holds all tools, so only one list is made at a time. */
 async function announceTools() {
+  announcement.isOutdated = true;
+  if (announcement.isUnderWay) return;
+  announcement.isUnderWay = true;
+  try {
+    while (announcement.isOutdated) {
+      announcement.isOutdated = false;
+      await tellToolChanges();
+    }
+  } finally {
+    announcement.isUnderWay = false;
+  }
+}
+
+async function tellToolChanges() {
   const definitions = (await ownTools()).map(({ name, description, inputSchema, annotations }) => {
     const form = formNamed(name);
     const hints = { ...annotations, autosubmit: form?.matches("[toolautosubmit]") };

@@ -201,6 +201,25 @@ fn a_page_past_the_limit_of_tools_is_refused() {
     Project::with(&[("index.html", json!(page))]).run("audit .", &[]).assert_error(&["1001 tools", "--tool"]);
 }
 
+#[test]
+fn a_page_at_the_limit_of_tools_is_listed_whole_on_both_routes() {
+    let page = r"<script>for (let n = 0; n < 1000; n++) document.modelContext.registerTool({
+        name: `t${n}`, description: 'x', inputSchema: {type: 'object', title: `\xe9${n}`}, execute() {}})</script>";
+    let project = Project::with(&[("index.html", json!(page))]);
+    for via in ["cdp", "page"] {
+        let listing = project.run(&format!("list . --json --via {via}"), &[]).json();
+        let tools = listing["tools"].as_array().unwrap();
+        assert_eq!(tools.len(), 1000, "{via}");
+        for tool in tools {
+            assert_eq!(
+                tool["inputSchema"]["title"],
+                tool["name"].as_str().unwrap().replace('t', "é"),
+                "{via}"
+            );
+        }
+    }
+}
+
 /// A browser with a debugging port, behind a gate that wants a key.
 struct Hosted {
     browser: Child,
