@@ -59,6 +59,11 @@ enum Ending {
 }
 
 impl Page {
+    /// Until the next load, each call begins at the same time by the page's clock.
+    pub async fn share_time_among_calls(&self) {
+        self.tell_frames("shareTimeAmongCalls").await;
+    }
+
     /// Sends `input` as it is. Fails only if the call could not be made.
     pub async fn call(
         &self,

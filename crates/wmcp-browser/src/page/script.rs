@@ -24,6 +24,7 @@ const INSTRUMENTS: &str = concat!(
     "(() => {\"use strict\";\n",
     include_str!("../scripts/owners.js"),
     include_str!("../scripts/timers.js"),
+    include_str!("../scripts/clock.js"),
     include_str!("../scripts/requests.js"),
     include_str!("../scripts/changes.js"),
     include_str!("../scripts/snapshot.js"),

@@ -25,6 +25,7 @@ function installForms() {
       report?.(native.stringify(heldValues(target)));
   };
   window.addEventListener("submit", onSubmit, true);
+  window.addEventListener("submit", holdClock, true);
 }
 
 /**

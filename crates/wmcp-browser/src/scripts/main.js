@@ -91,6 +91,7 @@ const commands = {
     // Settling waits for this timer, by when the traversal has begun.
     setTimeout(() => {}, 100);
   },
+  shareTimeAmongCalls,
   readElements,
   readUrl,
   usableMatch,

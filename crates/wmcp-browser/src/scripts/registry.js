@@ -52,6 +52,7 @@ const unrecorded = { calls: 0, owner: BACKGROUND };
 function followed(execute) {
   return new Proxy(execute, {
     apply(...call) {
+      holdClock();
       const packed = call[2][0]?.["wmcp:input"];
       if (typeof packed === "string") call[2][0] = JSON.parse(packed);
       if (observed <= LOADING) {

@@ -20,7 +20,7 @@ use crate::trial::Trial;
 /// Each hang costs the whole timeout, so a field's other probes are left once this many have hung.
 const HANGS_PER_FIELD: usize = 2;
 /// A refusal that came this fast may be that of a limit on the rate of calls, which waiting would lift.
-const QUICK: Duration = Duration::from_millis(50);
+const QUICK: Duration = Duration::from_millis(250);
 
 /// An outcome, or why there is none.
 pub(super) type Sent = Result<Outcome, String>;
@@ -196,12 +196,14 @@ impl<'a, 's> Run<'a, 's> {
     }
 
     /// Sends the control to the present page, right after its quick refusals once more.
+    /// By the page's clock they all come at once, however slow the machine is.
     async fn close_page(&mut self, control: &Value) -> Result<(), VerifyError> {
         let quick: Vec<Step> = (self.unvouched.iter().filter_map(|case| self.outcome_of(*case)))
             .filter(|outcome| outcome.trial.took < QUICK && outcome.trial.effects().iter().all(is_local))
             .map(|outcome| self.step.with_input(outcome.trial.input.clone()))
             .collect();
         let closing = async {
+            self.stage.page()?.share_time_among_calls().await;
             self.stage.unobserved(&quick).await?;
             let step = self.step.with_input(control.clone());
             self.stage.on_same_page(&step, accepted(&self.control), THROWAWAY).await

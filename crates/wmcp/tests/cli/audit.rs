@@ -61,6 +61,7 @@ fn no_verdict_depends_on_an_earlier_probe() {
         "poisoned",
         "once_stored",
         "throttled",
+        "throttled_slowly",
         "undone",
         "debounced",
         "untracked",
@@ -73,6 +74,7 @@ fn no_verdict_depends_on_an_earlier_probe() {
         );
     }
     assert_eq!(verdicts(&report, "strict_draft"), "HONOURED");
+    assert_eq!(verdicts(&report, "strict_spinning"), "HONOURED");
     let some = ["--tool", "lockout", "--tool", "once_stored"];
     assert_eq!(
         all_verdicts(&audit("stateful.html#start", &some)),
