@@ -223,6 +223,8 @@ impl Watch<'_> {
             .await
             .map_err(|error| gaps.push(format!("the page could not be read after the call: {error}")))
             .ok();
+        // The pulse knows whose these are. A later request came too late to have shaped the reply.
+        let early_requests = page.state().journal.exchanges(since).count();
         let mut pulse = page.pulse(0, false).await.unwrap_or_default();
         if owns_work {
             page.tell_frames("end").await;
@@ -233,22 +235,28 @@ impl Watch<'_> {
         if state.journal.overflowed_since(since) {
             gaps.push("the page made too many requests to list them all".into());
         }
-        let sent = state.journal.exchanges(since).filter(|exchange| exchange.is_sent_data());
-        let requests = sent
-            .map(|exchange| Request {
-                background: pulse.claims(&exchange.request),
+        let attributed: Vec<(&Exchange, bool)> = state
+            .journal
+            .exchanges(since)
+            .map(|exchange| (exchange, pulse.claims(&exchange.request)))
+            .collect();
+        let exchanges = || attributed.iter().copied();
+        let requests = exchanges()
+            .filter(|(exchange, _)| exchange.is_sent_data())
+            .map(|(exchange, background)| Request {
+                background,
                 answer: answers.remove(&exchange.id).unwrap_or_default(),
                 ..exchange.request.clone()
             })
             .collect();
-        let fetched = state
-            .journal
-            .exchanges(since)
-            .filter(|exchange| !exchange.is_sent_data() && !pulse.claims(&exchange.request));
-        let fetched = fetched.map(|exchange| exchange.request.url.clone()).collect();
-        let asked = (state.journal.exchanges(since))
-            .filter(|exchange| exchange.asks_server() && !pulse.claims(&exchange.request))
-            .map(|exchange| Request { body: String::new(), ..exchange.request.clone() })
+        let fetched = exchanges()
+            .filter(|(exchange, is_background)| !exchange.is_sent_data() && !is_background)
+            .map(|(exchange, _)| exchange.request.url.clone())
+            .collect();
+        let asked = exchanges()
+            .take(early_requests)
+            .filter(|(exchange, is_background)| exchange.asks_server() && !is_background)
+            .map(|(exchange, _)| Request { body: String::new(), ..exchange.request.clone() })
             .collect();
         let dialogs = state
             .journal

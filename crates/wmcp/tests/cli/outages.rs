@@ -60,6 +60,19 @@ fn only_an_error_that_the_input_causes_is_a_refusal() {
 }
 
 #[test]
+fn a_failing_background_poll_casts_no_doubt_on_a_refusal() {
+    // The poll fails during each call with a bad value, and during no other.
+    let outlasts_a_poll = "(setInterval(() => window.onPoll && fetch(window.polled).then(window.onPoll), 20), async ({qty}) => {
+        await fetch('/');
+        window.polled = isQty(qty) ? '/' : '/api';
+        await new Promise((resolve) => (window.onPoll = resolve));
+        window.onPoll = null;
+        return {ok: isQty(qty)};
+    })";
+    assert_eq!(verdicts_of(&site(outlasts_a_poll, |_, _| status(503))), "HONOURED");
+}
+
+#[test]
 fn a_refusal_whose_write_the_server_confirmed_is_no_pass() {
     let checks_late = "({qty}) => (post('/api', {qty}), {ok: isQty(qty)})";
     let found = verdicts_of(&site(checks_late, |_, _| json!({"ok": true}).to_string().into_response()));
