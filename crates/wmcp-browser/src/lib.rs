@@ -12,7 +12,6 @@ mod page;
 mod process;
 mod profile;
 mod route;
-mod snapshot;
 mod transport;
 
 pub use browser::{Browser, BrowserOptions};
@@ -21,7 +20,7 @@ pub use locate::{Channel, locate};
 pub use login::StorageState;
 pub use page::{
     Access, Accessible, Call, CallOptions, ConsoleMessage, Context, CustomTools, Element, Emulation,
-    ForeignCall, FormIssue, History, LiveTool, Matches, Moment, NetworkRecord, Observed, OpenDialog, Page,
-    PageOptions, PageReport, Rejection, Screenshot, Settling, Throttling, ToolEvent, Viewport, Watch,
+    ForeignCall, FormIssue, History, LiveTool, Matches, Moment, NetworkRecord, OpenDialog, Page, PageOptions,
+    PageReport, Rejection, Screenshot, Settling, Throttling, ToolEvent, Viewport, Watch,
 };
-pub use snapshot::{Background, Cookie, Fact, FrameSnapshot, Request, Snapshot};
+pub use wmcp_types::recording::{Background, Cookie, Fact, FrameSnapshot, Observed, Request, Snapshot};

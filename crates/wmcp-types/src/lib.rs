@@ -12,6 +12,7 @@ mod finding;
 pub mod json;
 mod listing;
 pub mod net;
+pub mod recording;
 mod registry;
 mod suite;
 pub mod text;

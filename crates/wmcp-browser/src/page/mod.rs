@@ -47,7 +47,7 @@ pub use self::remote::ForeignCall;
 pub use self::settle::Settling;
 use self::state::State;
 pub use self::steps::{Matches, Moment, ToolEvent};
-pub use self::watch::{Observed, Watch};
+pub use self::watch::Watch;
 use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
 use crate::route::{NativeRoute, PageRoute, Route};

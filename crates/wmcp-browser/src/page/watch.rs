@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use wmcp_types::Navigation;
+use wmcp_types::recording::{Cookie, FrameSnapshot, Observed, Request, Snapshot};
 use wmcp_types::text::decode;
-use wmcp_types::{Dialog, Navigation};
 
 use super::journal::{Entry, Exchange, Mark};
 use super::logs::bytes_of;
 use super::settle::{Goal, Settling};
 use super::{LiveTool, Page};
-use crate::{BrowserError, Cookie, FrameSnapshot, Request, Snapshot};
+use crate::BrowserError;
 
 /// Timers up to this long fire at least once while a page idles.
 const IDLE_TIMERS_MS: u64 = 2000;
@@ -35,28 +36,6 @@ pub struct Watch<'a> {
     documents: Vec<(String, Option<u64>)>,
     /// It began the observed work, and so it ends it.
     owns_work: bool,
-}
-
-/// A finished recording.
-#[derive(Debug, Clone, Default)]
-pub struct Observed {
-    pub before: Snapshot,
-    /// The page on its way from `before` to `after`.
-    pub glimpses: Vec<Snapshot>,
-    /// `None` if the page could no longer be read.
-    pub after: Option<Snapshot>,
-    pub requests: Vec<Request>,
-    /// The addresses of the call's own GET requests.
-    pub fetched: Vec<String>,
-    /// The call's own requests for data or a document, of any method and without their bodies.
-    pub asked: Vec<Request>,
-    pub dialogs: Vec<Dialog>,
-    pub navigation: Option<Navigation>,
-    pub page_errors: Vec<String>,
-    /// What a form tool held when it was submitted.
-    pub submitted: Option<Value>,
-    /// What could not be seen.
-    pub gaps: Vec<String>,
 }
 
 impl Page {

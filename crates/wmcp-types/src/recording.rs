@@ -1,11 +1,44 @@
-//! What a page holds at one moment, and what it sent. Comparing these is not this crate's job.
+//! What a page holds at one moment, and what it sent. The browser records these, and the judge compares them.
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Debug, Clone, Default)]
+use crate::{Dialog, Navigation};
+
+/// A page around one call, or while it idles. The reply is no part of it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Observed {
+    pub before: Snapshot,
+    /// The page on its way from `before` to `after`.
+    pub glimpses: Vec<Snapshot>,
+    /// `None` if the page could no longer be read.
+    pub after: Option<Snapshot>,
+    pub requests: Vec<Request>,
+    /// The addresses of the call's own GET requests.
+    pub fetched: Vec<String>,
+    /// The call's own requests for data or a document, of any method and without their bodies.
+    pub asked: Vec<Request>,
+    pub dialogs: Vec<Dialog>,
+    pub navigation: Option<Navigation>,
+    pub page_errors: Vec<String>,
+    /// What a form tool held when it was submitted.
+    pub submitted: Option<Value>,
+    /// What could not be seen.
+    pub gaps: Vec<String>,
+}
+
+impl Observed {
+    /// Stands in where the page could not be read at all.
+    pub fn unread(cause: &str) -> Self {
+        Self { gaps: vec![cause.into()], ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Snapshot {
     /// The main frame first.
     pub frames: Vec<FrameSnapshot>,
@@ -14,7 +47,7 @@ pub struct Snapshot {
     pub unread_frames: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct FrameSnapshot {
     pub id: String,
@@ -40,8 +73,8 @@ pub struct FrameSnapshot {
 }
 
 /// One visible thing about one element.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "(String, String, String, u32, u32, u8)")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "FactRow", into = "FactRow")]
 pub struct Fact {
     /// Tags from the nearest id down, without positions.
     pub path: String,
@@ -57,14 +90,25 @@ pub struct Fact {
     pub form_control: bool,
 }
 
-impl From<(String, String, String, u32, u32, u8)> for Fact {
-    fn from((path, aspect, value, node, index, flags): (String, String, String, u32, u32, u8)) -> Self {
+/// A fact as the page script sends it, with its flags as bits.
+type FactRow = (String, String, String, u32, u32, u8);
+
+impl From<FactRow> for Fact {
+    fn from((path, aspect, value, node, index, flags): FactRow) -> Self {
         Self { path, aspect, value, node, index, announced: flags & 1 != 0, form_control: flags & 2 != 0 }
     }
 }
 
+impl From<Fact> for FactRow {
+    fn from(fact: Fact) -> Self {
+        let flags = u8::from(fact.announced) | u8::from(fact.form_control) << 1;
+        (fact.path, fact.aspect, fact.value, fact.node, fact.index, flags)
+    }
+}
+
 /// What only older timers and requests touched while a call was observed.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Background {
     /// Nodes that they may have added, removed, revealed or hidden.
     pub nodes: HashSet<u32>,
@@ -76,7 +120,7 @@ pub struct Background {
     pub writes: Vec<(String, Option<String>, Option<String>)>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Cookie {
     pub name: String,
@@ -86,7 +130,8 @@ pub struct Cookie {
 }
 
 /// A non-GET request, or a WebSocket frame (method `WS`).
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Request {
     pub method: String,
     pub url: String,
