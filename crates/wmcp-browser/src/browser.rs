@@ -1,49 +1,24 @@
 //! A running browser, launched or attached.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use wmcp_types::net::OriginPattern;
 
-use crate::cdp::{Session, text};
+use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
+use crate::page::Host;
 use crate::process::{self, Process};
-use crate::{BrowserError, Channel, Page, PageOptions, transport};
-
-#[derive(Debug, Clone, Default)]
-pub struct BrowserOptions {
-    pub executable: Option<PathBuf>,
-    pub channel: Option<Channel>,
-    /// Attach to this browser and launch none.
-    pub devtools_url: Option<String>,
-    /// Sent when attaching, as for a hosted browser's key.
-    pub devtools_headers: Vec<(String, String)>,
-    pub headed: bool,
-    pub no_sandbox: bool,
-    /// Resolve no host but loopback.
-    pub offline: bool,
-    pub args: Vec<String>,
-    /// A profile of the user's, in place of an empty one.
-    pub profile: Option<PathBuf>,
-    /// Work on a copy of `profile`.
-    pub copy_profile: bool,
-    /// Plain-http origins that get WebMCP as if they were secure.
-    pub insecure_origins: Vec<String>,
-    /// Block non-GET requests to hosts that are not loopback.
-    pub block_remote_writes: bool,
-    /// Load documents from these origins only. Empty for all.
-    pub allowed_origins: Vec<OriginPattern>,
-}
+use crate::{BrowserError, BrowserOptions, Context, Page, PageOptions, transport};
 
 pub struct Browser {
-    pub(crate) session: Session,
+    session: Session,
     process: Option<Process>,
     version: String,
-    pub(crate) options: BrowserOptions,
+    options: BrowserOptions,
     /// The ids of the contexts that pages share by name.
-    pub(crate) named_contexts: Mutex<HashMap<String, String>>,
+    named_contexts: Mutex<HashMap<String, String>>,
 }
 
 impl Browser {
@@ -58,7 +33,9 @@ impl Browser {
             (Err(_), Some(process)) => return Err(process.explain_failure().await),
             (Err(error), None) => return Err(error),
         };
-        process.iter_mut().for_each(Process::note_started);
+        if let Some(process) = &mut process {
+            process.note_started();
+        }
         let browser = Self { session, process, version, options, named_contexts: Mutex::default() };
         let guard = Interception::guard(&browser.options);
         // Only interception that precedes every page also covers popups, and shared and service workers.
@@ -104,13 +81,14 @@ impl Browser {
         let targets = self.session.send("Target.getTargets", json!({})).await?;
         let find = |id: &str| pages.iter().find(|page| page.id() == id);
         let mut popups = Vec::new();
-        for target in
-            targets["targetInfos"].as_array().into_iter().flatten().filter(|target| target["type"] == "page")
-        {
-            if let Some(opener) =
-                find(text(target, "openerId")).filter(|_| find(text(target, "targetId")).is_none())
+        for target in targets["targetInfos"].as_array().into_iter().flatten() {
+            let id = text(target, "targetId");
+            if target["type"] == "page"
+                && find(id).is_none()
+                && let Some(opener) = find(text(target, "openerId"))
+                && let Ok(popup) = opener.adopt_popup(self.host(), id).await
             {
-                popups.extend(opener.adopt_popup(self, text(target, "targetId")).await.ok());
+                popups.push(popup);
             }
         }
         Ok(popups)
@@ -134,7 +112,43 @@ impl Browser {
 
     /// Opens a blank tab that is ready to load a page.
     pub async fn new_page(&self, options: PageOptions) -> Result<Page, BrowserError> {
-        Page::open(self, options).await
+        let context_id = self.context_for(&options).await?;
+        let mut target = json!({"url": "about:blank"});
+        if let Some(id) = &context_id {
+            target["browserContextId"] = json!(id);
+        }
+        let created = self.session.send("Target.createTarget", target).await?;
+        Page::attach(self.host(), text(&created, "targetId").into(), context_id, options).await
+    }
+
+    /// `None` for the browser's own context.
+    async fn context_for(&self, options: &PageOptions) -> Result<Option<String>, BrowserError> {
+        match &options.context_name {
+            None if options.context == Context::Shared => return Ok(None),
+            None => {}
+            Some(name) => {
+                if let Some(known) = lock(&self.named_contexts).get(name) {
+                    return Ok(Some(known.clone()));
+                }
+            }
+        }
+        let context =
+            self.session.send("Target.createBrowserContext", json!({"disposeOnDetach": true})).await?;
+        let id = text(&context, "browserContextId").to_owned();
+        self.session.post("Browser.setDownloadBehavior", json!({"behavior": "deny", "browserContextId": id}));
+        if let Some(name) = &options.context_name {
+            lock(&self.named_contexts).insert(name.clone(), id.clone());
+        }
+        Ok(Some(id))
+    }
+
+    fn host(&self) -> Host<'_> {
+        Host {
+            session: &self.session,
+            options: &self.options,
+            version: &self.version,
+            is_attached: self.is_attached(),
+        }
     }
 
     /// Ends a launched browser and removes its temporary profile, or lets go of an attached one.

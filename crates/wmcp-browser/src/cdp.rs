@@ -119,7 +119,9 @@ impl Connection {
     fn fail_waiters(&self, session: &str) {
         let failed: Vec<_> =
             lock(&self.routes).waiters.extract_if(|_, waiter| waiter.session == session).collect();
-        failed.into_iter().for_each(|(_, waiter)| (waiter.deliver)(Err(BrowserError::PageGone)));
+        for (_, waiter) in failed {
+            (waiter.deliver)(Err(BrowserError::PageGone));
+        }
     }
 
     /// Ends the connection and fails everything that waits on it.

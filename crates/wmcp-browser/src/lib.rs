@@ -3,24 +3,32 @@
 
 mod browser;
 mod cdp;
+mod compat;
 mod error;
 mod flags;
 mod intercept;
 mod locate;
 mod login;
+mod options;
 mod page;
 mod process;
 mod profile;
 mod route;
+mod state;
 mod transport;
 
-pub use browser::{Browser, BrowserOptions};
+pub use browser::Browser;
+pub use compat::{Background, Cookie, Fact, FrameSnapshot, Observed, Request, Snapshot};
 pub use error::BrowserError;
 pub use locate::{Channel, locate};
 pub use login::StorageState;
+pub use options::BrowserOptions;
 pub use page::{
-    Access, Accessible, Call, CallOptions, ConsoleMessage, Context, CustomTools, Element, Emulation,
-    ForeignCall, FormIssue, History, LiveTool, Matches, Moment, NetworkRecord, OpenDialog, Page, PageOptions,
-    PageReport, Rejection, Screenshot, Settling, Throttling, ToolEvent, Viewport, Watch,
+    Access, Accessible, Call, CallOptions, Context, CustomTools, CustomToolset, Dialogs, Discovery, Display,
+    Dom, Emulation, Faults, ForeignCalls, History, Input, JavaScript, Logs, Matches, Moment, Page,
+    PageOptions, PageReport, Rejection, Screenshot, SessionHistory, Settling, Storage, Throttling, Timeline,
+    Viewport, Watch,
 };
-pub use wmcp_types::recording::{Background, Cookie, Fact, FrameSnapshot, Observed, Request, Snapshot};
+pub use state::{
+    ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, ToolEvent,
+};

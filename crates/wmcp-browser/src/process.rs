@@ -66,7 +66,9 @@ impl Process {
 
     /// To be called once the browser has answered.
     pub fn note_started(&mut self) {
-        self.temp_profile.iter_mut().for_each(TempProfile::note_socket);
+        if let Some(profile) = &mut self.temp_profile {
+            profile.note_socket();
+        }
     }
 
     /// Explains a browser that never answered, from what it printed.

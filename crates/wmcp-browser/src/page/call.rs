@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use wmcp_types::{Reply, Status, ToolKind};
 
-use super::journal::{Exchange, Journal, Mark};
-use super::state::{PendingCall, State};
-use super::{LiveTool, OpenDialog, Page};
+use super::Page;
 use crate::BrowserError;
 use crate::cdp::{Session, lock};
 use crate::route::{Answer, Invocation, MAX_REPLY_BYTES, Thrown};
+use crate::state::journal::{Exchange, Journal, Mark};
+use crate::state::{LiveTool, OpenDialog, PendingCall, State};
 
 /// Chromium never answers a command that is nested much deeper.
 const MAX_INPUT_DEPTH: usize = 280;
@@ -139,7 +139,7 @@ impl Page {
     pub(super) async fn break_loop(&self, session: &Session) -> bool {
         let is_silent = async |patience| {
             let ping = session.send_within("Runtime.evaluate", json!({"expression": "0"}), patience);
-            matches!(ping.await, Err(BrowserError::NoAnswer { .. })) && self.dialog().is_none()
+            matches!(ping.await, Err(BrowserError::NoAnswer { .. })) && self.dialogs().current().is_none()
         };
         let document = self.document();
         let mut hogged = is_silent(RESPONSIVE).await;
@@ -164,7 +164,7 @@ impl Call<'_> {
                 Some(ending) => self.reply(ending).await,
                 None => self.give_up(self.options.timeout).await,
             },
-            dialog = self.page.next_dialog() => awaiting_dialog(&dialog),
+            dialog = self.page.dialogs().next() => awaiting_dialog(&dialog),
             reply = self.watch_for_person() => reply,
         }
     }
@@ -182,7 +182,7 @@ impl Call<'_> {
         tokio::select! {
             biased;
             ending = self.page.wait_until(Instant::now() + patience, |state| self.ending(state)) => Some(self.reply(ending?).await),
-            dialog = self.page.next_dialog() => Some(awaiting_dialog(&dialog)),
+            dialog = self.page.dialogs().next() => Some(awaiting_dialog(&dialog)),
         }
     }
 
@@ -342,7 +342,10 @@ impl Call<'_> {
                             "the form is filled in, but has no submit button that can be pressed",
                         );
                     }
-                    _ => (unsubmitted, idle_since) = (false, Instant::now()),
+                    _ => {
+                        unsubmitted = false;
+                        idle_since = Instant::now();
+                    }
                 }
             } else if unsubmitted {
                 let advice = if self.page.shared.options.attended {

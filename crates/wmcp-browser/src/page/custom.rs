@@ -5,10 +5,11 @@ use std::fmt::Debug;
 use serde_json::{Value, json};
 use wmcp_types::{Authorship, Reply, Spec, Tool};
 
-use super::state::State;
-use super::{LiveTool, Page, Shared, script};
+use super::discover::{self, Discovery};
+use super::{Page, Shared, script};
 use crate::BrowserError;
 use crate::cdp::{Session, text};
+use crate::state::{LiveTool, State};
 
 /// What the address of a custom tool's code starts with.
 const SCHEME: &str = "wmcp-custom:";
@@ -30,9 +31,13 @@ fn without_end(body: &str) -> &str {
 /// The command that registers a tool in the main frame's document, and in no later one. The body starts on line 1.
 fn installation(state: &State, spec: &Spec, body: &str) -> Option<(Session, Value)> {
     let mut hints = spec.annotations.clone().unwrap_or_default();
-    hints.extend(spec.consequential.then(|| ("consequentialHint".into(), true.into())));
+    if spec.consequential {
+        hints.insert("consequentialHint".into(), true.into());
+    }
     let mut definition = json!({"name": spec.name, "description": spec.description, "inputSchema": spec.input_schema, "annotations": hints});
-    spec.more.get("title").into_iter().for_each(|title| definition["title"] = title.clone());
+    if let Some(title) = spec.more.get("title") {
+        definition["title"] = title.clone();
+    }
     let call = script::command_source("addCustom", &format!("{definition}, () => ({}\n)", without_end(body)));
     let expression = format!("{call}\n//# sourceURL={SCHEME}{}", spec.name);
     let params = json!({"expression": expression, "uniqueContextId": state.main().context.as_ref()?, "awaitPromise": true, "silent": true});
@@ -42,21 +47,16 @@ fn installation(state: &State, spec: &Spec, body: &str) -> Option<(Session, Valu
 /// Called once the main frame's document is parsed, so that the page's own tools come first.
 pub(super) fn apply_saved(shared: &Shared, state: &State) {
     let origin = &state.main().origin;
-    let saved = shared
-        .options
-        .custom
-        .iter()
-        .filter(|_| origin.starts_with("http"))
-        .flat_map(|custom| custom.saved(origin));
-    let is_free = |name: &String| {
-        !state.tools.iter().any(|live| live.in_main_frame && live.tool.name == *name)
-            && !state.unregistered.contains(&(origin.clone(), name.clone()))
-    };
-    for (session, params) in saved
-        .filter(|(spec, _)| is_free(&spec.name))
-        .filter_map(|(spec, body)| installation(state, &spec, &body))
-    {
-        session.post("Runtime.evaluate", params);
+    let Some(custom) = shared.options.custom.as_ref().filter(|_| origin.starts_with("http")) else { return };
+    for (spec, body) in custom.saved(origin) {
+        let is_taken = state.tools.iter().any(|live| live.in_main_frame && live.tool.name == spec.name);
+        let is_withheld = state.unregistered.contains(&(origin.clone(), spec.name.clone()));
+        if !is_taken
+            && !is_withheld
+            && let Some((session, params)) = installation(state, &spec, &body)
+        {
+            session.post("Runtime.evaluate", params);
+        }
     }
 }
 
@@ -70,17 +70,25 @@ pub(super) fn mark(shared: &Shared, origin: &str, tool: &mut Tool) {
     tool.source = file.map(Into::into);
 }
 
-impl Page {
-    /// The security origin of the main frame.
-    pub fn origin(&self) -> String {
-        self.state().main().origin.clone()
+/// The custom tools of one tab.
+#[derive(Clone, Copy)]
+pub struct CustomToolset<'a> {
+    pub(super) page: &'a Page,
+}
+
+impl CustomToolset<'_> {
+    /// What the author of a tool needs to know of the page, which must keep logs.
+    /// `scope` is a CSS selector for the part whose snapshot and forms are wanted.
+    pub async fn discover(self, scope: Option<&str>) -> Result<Discovery, BrowserError> {
+        discover::describe(self.page, scope).await
     }
 
     /// Fails unless `body` is an expression whose value is a function.
-    pub async fn check_body(&self, body: &str) -> Result<(), BrowserError> {
+    pub async fn check_body(self, body: &str) -> Result<(), BrowserError> {
         let body = without_end(body);
         let compile = json!({"expression": format!("(\n{body}\n)"), "sourceURL": "", "persistScript": false});
         let compiled = self
+            .page
             .shared
             .session
             .send_within("Runtime.compileScript", compile, script::SCRIPT_DEADLINE)
@@ -99,7 +107,7 @@ impl Page {
             };
             return Err(BrowserError::Body(format!("{message}, at line {line}, column {}", column + 1)));
         }
-        match self.evaluate(&format!("typeof ({body}\n)"), script::SCRIPT_DEADLINE).await {
+        match self.page.javascript().evaluate(&format!("typeof ({body}\n)"), script::SCRIPT_DEADLINE).await {
             Ok(kind) if kind == "function" => Ok(()),
             Ok(kind) => Err(BrowserError::Body(format!(
                 "its value is of the type {kind}, not a function. It has been evaluated, so drop any `()` at its end"
@@ -112,10 +120,10 @@ impl Page {
     }
 
     /// Registers a tool, in place of any custom one of its name, if the page is still at `origin`.
-    pub async fn add_custom(&self, origin: &str, spec: &Spec, body: &str) -> Result<LiveTool, BrowserError> {
+    pub async fn add(self, origin: &str, spec: &Spec, body: &str) -> Result<LiveTool, BrowserError> {
         let refused = |cause: String| BrowserError::CustomRefused { name: spec.name.clone(), cause };
         let (session, params) = {
-            let state = self.state();
+            let state = self.page.state();
             if state.tools.iter().any(|live| {
                 live.in_main_frame && live.tool.name == spec.name && live.tool.authorship.is_none()
             }) {
@@ -126,28 +134,32 @@ impl Page {
                 .ok_or_else(|| refused(format!("the page is no longer at {origin}")))?
         };
         let answer = session.send_within("Runtime.evaluate", params, script::SCRIPT_DEADLINE).await?;
-        super::direct::value_or_thrown(answer)
+        script::value_or_thrown(answer)
             .map_err(|thrown| refused(thrown.to_string().lines().next().unwrap_or_default().into()))?;
         let live = self
+            .page
             .wait_for_tool(script::SCRIPT_DEADLINE, |live| live.in_main_frame && live.tool.name == spec.name)
             .await;
         live.ok_or_else(|| refused("the browser did not list it".into()))
     }
 
     /// Takes a custom tool off the page's present document.
-    pub async fn remove_custom(&self, name: &str) -> Result<(), BrowserError> {
-        self.run_in_main::<Value>("removeCustom", json!([name])).await.map(drop)
+    pub async fn remove(self, name: &str) -> Result<(), BrowserError> {
+        self.page.run_in_main::<Value>("removeCustom", json!([name])).await.map(drop)
     }
 
     /// Whether this tab's later documents go without a saved tool. Returns how it was.
-    pub fn withhold_custom(&self, origin: &str, name: &str, withheld: bool) -> bool {
-        let (key, names) = ((origin.to_owned(), name.to_owned()), &mut self.state().unregistered);
+    pub fn withhold(self, origin: &str, name: &str, withheld: bool) -> bool {
+        let key = (origin.to_owned(), name.to_owned());
+        let names = &mut self.page.state().unregistered;
         if withheld { !names.insert(key) } else { names.remove(&key) }
     }
 
     /// Passes the end of a call on to the library, if the tool is a custom one.
-    pub fn report_call(&self, tool: &LiveTool, input: &Value, reply: &Reply) {
-        if let Some(custom) = self.shared.options.custom.as_ref().filter(|_| tool.tool.authorship.is_some()) {
+    pub fn report_call(self, tool: &LiveTool, input: &Value, reply: &Reply) {
+        if let Some(custom) =
+            self.page.shared.options.custom.as_ref().filter(|_| tool.tool.authorship.is_some())
+        {
             custom.called(&tool.origin, &tool.tool.name, input, reply);
         }
     }

@@ -1,10 +1,15 @@
 //! How a tab is shown: screenshots, its size, and what it pretends to be.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
-use super::{Element, Page};
+use super::Page;
 use crate::BrowserError;
 use crate::cdp::text;
+use crate::state::Element;
+
+const THUMBNAIL_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
 pub struct Screenshot<'a> {
@@ -48,18 +53,24 @@ pub enum Emulation {
     Headers(serde_json::Map<String, Value>),
 }
 
-impl Page {
+/// What a tab shows, and the device that it shows it on.
+#[derive(Clone, Copy)]
+pub struct Display<'a> {
+    pub(super) page: &'a Page,
+}
+
+impl Display<'_> {
     /// The image, in base64.
-    pub async fn screenshot(&self, shot: &Screenshot<'_>) -> Result<String, BrowserError> {
-        self.check_alive()?;
-        let session = &self.shared.session;
+    pub async fn screenshot(self, shot: &Screenshot<'_>) -> Result<String, BrowserError> {
+        self.page.check_alive()?;
+        let session = &self.page.shared.session;
         let mut params = json!({"format": shot.format, "captureBeyondViewport": shot.full_page});
         if let Some(quality) = shot.quality.filter(|_| shot.format != "png") {
             params["quality"] = quality.into();
         }
         if let Some(element) = &shot.element {
-            let ([x, y, width, height], (left, top)) =
-                (self.box_of(element).await?, self.corner_of(element).await?);
+            let [x, y, width, height] = self.page.box_of(element).await?;
+            let (left, top) = self.page.corner_of(element).await?;
             let metrics = session.send("Page.getLayoutMetrics", json!({})).await?;
             let scrolled = |field| metrics["cssVisualViewport"][field].as_f64().unwrap_or_default();
             params["clip"] = json!({"x": x + left + scrolled("pageX"), "y": y + top + scrolled("pageY"), "width": width, "height": height, "scale": 1});
@@ -71,18 +82,26 @@ impl Page {
     }
 
     /// What the tab shows, as a small JPEG in base64. `None` if it cannot be had soon.
-    pub async fn picture(&self) -> Option<String> {
+    pub async fn thumbnail(self) -> Option<String> {
+        if self.page.dialogs().current().is_some() {
+            return None;
+        }
         let shot = Screenshot { format: "jpeg", quality: Some(60), ..Screenshot::default() };
-        let taken = self
-            .dialog()
-            .is_none()
-            .then(|| tokio::time::timeout(std::time::Duration::from_secs(5), self.screenshot(&shot)));
-        taken?.await.ok()?.ok()
+        tokio::time::timeout(THUMBNAIL_DEADLINE, self.screenshot(&shot)).await.ok()?.ok()
     }
 
-    pub async fn emulate(&self, emulation: &Emulation) -> Result<(), BrowserError> {
-        self.check_alive()?;
-        let session = &self.shared.session;
+    /// Waits until the page has run what was queued, and drawn it.
+    pub async fn await_drawing(self) {
+        self.page.tell_frames("twoFrames").await;
+    }
+
+    pub async fn bring_to_front(self) -> Result<(), BrowserError> {
+        self.page.shared.session.send("Page.bringToFront", json!({})).await.map(drop)
+    }
+
+    pub async fn emulate(self, emulation: &Emulation) -> Result<(), BrowserError> {
+        self.page.check_alive()?;
+        let session = &self.page.shared.session;
         let (method, params) = match emulation {
             Emulation::Network(Throttling { offline, latency_ms, throughput }) => {
                 let (down, up) = throughput.unwrap_or((-1.0, -1.0));
@@ -125,12 +144,14 @@ impl Page {
     }
 
     /// Only in a headless browser, where no person can be asked.
-    async fn allow_location(&self) -> Result<(), BrowserError> {
-        let Some(origin) = wmcp_types::net::origin_of(&self.url()).filter(|_| self.shared.is_headless) else {
+    async fn allow_location(self) -> Result<(), BrowserError> {
+        let Some(origin) =
+            wmcp_types::net::origin_of(&self.page.url()).filter(|_| self.page.shared.is_headless)
+        else {
             return Ok(());
         };
         let permission =
             json!({"permission": {"name": "geolocation"}, "setting": "granted", "origin": origin});
-        self.in_context("Browser.setPermission", permission).await.map(drop)
+        self.page.in_context("Browser.setPermission", permission).await.map(drop)
     }
 }

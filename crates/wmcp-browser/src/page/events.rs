@@ -8,13 +8,12 @@ use tokio::time::Instant;
 use wmcp_types::Dialog;
 use wmcp_types::text::clip;
 
-use super::Shared;
-use super::inspect::FormIssue;
-use super::journal::Entry;
 use super::script::{EVENT_BINDING, SUBMIT_BINDING};
-use super::state::{Loading, State};
+use super::{Shared, custom, faults, foreign, schemas};
 use crate::cdp::{DISCONNECTED, Event, Session, lock, text};
 use crate::route::{RouteEvent, without_own_frames};
+use crate::state::journal::Entry;
+use crate::state::{FormIssue, Loading, OpenDialog, State};
 
 pub(super) fn listen(shared: &Arc<Shared>, session: &Session) {
     let shared = Arc::downgrade(shared);
@@ -33,7 +32,7 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
     }
     let Event { session, method, params, .. } = event;
     if method == "Page.domContentEventFired" && session.id == shared.session.id {
-        super::custom::apply_saved(shared, state);
+        custom::apply_saved(shared, state);
     }
     if shared.options.logged {
         state.logs.record(method, &params, &session, &shared.target_id);
@@ -42,7 +41,7 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
         "Fetch.requestPaused"
             if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() =>
         {
-            super::faults::answer(state, &session, &params);
+            faults::answer(state, &session, &params);
         }
         "Fetch.requestPaused" => shared.interception.decide(&session, &params),
         "Target.attachedToTarget" => adopt(shared, state, &session, &params),
@@ -53,7 +52,8 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
             for id in lost.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
                 state.end_document(&id);
                 if let Some(frame) = state.frames.get_mut(&id) {
-                    (frame.context, frame.loading) = (None, Loading::Done);
+                    frame.context = None;
+                    frame.loading = Loading::Done;
                     frame.crashed |= method == "Inspector.targetCrashed";
                 }
             }
@@ -61,12 +61,11 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
         "Page.javascriptDialogOpening"
             if state.holds_dialogs && !(state.leaving && params["type"] == "beforeunload") =>
         {
-            state.dialog = Some((super::OpenDialog::read(&params), session));
+            state.dialog = Some((OpenDialog::read(&params), session));
         }
         "Page.javascriptDialogClosed" => state.dialog = None,
         "Page.fileChooserOpened" => {
-            state.file_chooser =
-                super::Element::new(state, text(&params, "frameId"), &params["backendNodeId"])
+            state.file_chooser = state.element(text(&params, "frameId"), &params["backendNodeId"])
         }
         "Page.javascriptDialogOpening" => {
             let kind = text(&params, "type");
@@ -93,9 +92,11 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
         "Runtime.bindingCalled" => {
             match (text(&params, "name"), wmcp_types::json::parse(text(&params, "payload"))) {
                 (SUBMIT_BINDING, Ok(held)) => state.journal.push(Entry::Submitted(held)),
-                (EVENT_BINDING, Ok(event)) => serde_json::from_value(event)
-                    .into_iter()
-                    .for_each(|event| state.journal.push(Entry::ToolEvent(event))),
+                (EVENT_BINDING, Ok(event)) => {
+                    if let Ok(event) = serde_json::from_value(event) {
+                        state.journal.push(Entry::ToolEvent(event));
+                    }
+                }
                 _ => {}
             }
         }
@@ -114,11 +115,13 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
             let lacking: BTreeSet<String> = lacking.map(|(frame, _)| frame.clone()).collect();
             for (frame, mut tool) in tools {
                 if frame == state.main_id {
-                    super::custom::mark(shared, &state.main().origin, &mut tool);
+                    custom::mark(shared, &state.main().origin, &mut tool);
                 }
                 state.add_tool(frame, tool, session);
             }
-            lacking.iter().for_each(|frame| super::schemas::recover(shared, state, frame));
+            for frame in &lacking {
+                schemas::recover(shared, state, frame);
+            }
         }
         RouteEvent::Removed(tools) => {
             state.remove_tools(|live| {
@@ -127,11 +130,11 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
         }
         RouteEvent::Invoked { invocation, frame, tool, input } => {
             if shared.options.logged && !state.calls.contains_key(&invocation) {
-                super::remote::note_call(state, invocation, frame, tool, input);
+                foreign::note_call(state, invocation, frame, tool, input);
             }
         }
         RouteEvent::Answered { invocation, answer } if !state.calls.contains_key(&invocation) => {
-            super::remote::note_answer(state, &invocation, answer)
+            foreign::note_answer(state, &invocation, answer)
         }
         RouteEvent::Answered { invocation, answer } => {
             if let Some(call) = state.calls.get_mut(&invocation) {
@@ -218,5 +221,6 @@ pub(super) fn commit(state: &mut State, session: &Session, described: &Value) {
         Some(url) => url.into(),
         None => format!("{}{}", text(described, "url"), text(described, "urlFragment")),
     };
-    (frame.http_status, frame.crashed) = (http_status, false);
+    frame.http_status = http_status;
+    frame.crashed = false;
 }

@@ -3,28 +3,33 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use wmcp_types::recording::Request;
 
 use super::Page;
-use super::journal::body_of;
-use super::state::State;
+use crate::BrowserError;
 use crate::cdp::{Session, text};
-use crate::{BrowserError, Request};
+use crate::state::State;
+use crate::state::journal::body_of;
 
-pub(super) type RequestTest = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
+/// Failures of the network that a page is made to meet.
+#[derive(Clone, Copy)]
+pub struct Faults<'a> {
+    pub(super) page: &'a Page,
+}
 
-impl Page {
+impl Faults<'_> {
     /// Fails the first non-GET request that `is_write` picks, once its response has come.
     pub async fn drop_next_ack(
-        &self,
+        self,
         is_write: impl Fn(&Request) -> bool + Send + Sync + 'static,
     ) -> Result<(), BrowserError> {
-        self.state().ack_to_drop = Some(Arc::new(is_write));
-        let mut params = self.shared.interception.patterns().unwrap_or_else(|| json!({"patterns": []}));
+        self.page.state().ack_to_drop = Some(Arc::new(is_write));
+        let mut params = self.page.shared.interception.patterns().unwrap_or_else(|| json!({"patterns": []}));
         if let Some(patterns) = params["patterns"].as_array_mut() {
             patterns.push(json!({"urlPattern": "*", "requestStage": "Response"}));
         }
         let sessions: Vec<Session> =
-            self.state().frames.values().map(|frame| frame.session.clone()).collect();
+            self.page.state().frames.values().map(|frame| frame.session.clone()).collect();
         for session in sessions {
             session.send("Fetch.enable", params.clone()).await?;
         }
@@ -32,8 +37,8 @@ impl Page {
     }
 
     /// Lets every answer through again.
-    pub fn keep_acks(&self) {
-        self.state().ack_to_drop = None;
+    pub fn keep_acks(self) {
+        self.page.state().ack_to_drop = None;
     }
 }
 

@@ -66,25 +66,6 @@ impl Page {
         self.finish_loading(true).await
     }
 
-    /// Whether the page has dealt with a server, beyond being loaded from it.
-    pub fn has_used_server(&self) -> bool {
-        self.state().journal.has_used_server()
-    }
-
-    /// Frees the record of what happened before wmcp last loaded a page here.
-    pub fn forget_earlier_pages(&self) {
-        let journal = &mut self.state().journal;
-        journal.forget_before(journal.load);
-    }
-
-    /// Goes back one step in the tab's history, as a person would. A route change keeps the document.
-    pub async fn go_back(&self) -> Result<(), BrowserError> {
-        let watch = self.watch(None).await?;
-        self.run_in_main::<serde_json::Value>("goBack", json!([])).await?;
-        watch.finish(super::Settling::Faithful).await;
-        self.check_alive()
-    }
-
     /// Waits until no tool has come or gone for a moment, counting from `since` at the earliest.
     pub async fn await_quiet_tools(&self, since: Instant) -> Result<(), BrowserError> {
         let deadline = Instant::now() + TOOLS_DEADLINE;

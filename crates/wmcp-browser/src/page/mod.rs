@@ -1,57 +1,67 @@
 //! One tab, with all its frames and their live tools.
 
 mod accessibility;
-mod attend;
+mod attach;
 mod call;
 mod custom;
-mod direct;
+mod dialogs;
 mod discover;
 mod display;
+mod dom;
+mod element;
 mod events;
 mod faults;
+mod foreign;
 #[cfg(test)]
 mod fuzz;
+mod history;
 mod input;
-mod inspect;
-mod journal;
+mod javascript;
 mod keys;
 mod load;
 mod logs;
-mod remote;
+mod report;
 mod schemas;
 mod script;
+mod session;
 mod settle;
-mod state;
-mod steps;
 mod storage;
+mod timeline;
 mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tokio::sync::watch::Sender;
+use tokio::sync::watch::{Receiver, Sender};
 use tokio::time::Instant;
-use wmcp_types::{Runtime, Tool, ToolKind};
+use wmcp_types::text::clip;
+use wmcp_types::{Navigation, Runtime, ToolKind};
 
 pub use self::accessibility::Accessible;
-pub use self::attend::{History, OpenDialog};
+pub(crate) use self::attach::Host;
 pub use self::call::{Call, CallOptions};
-pub use self::custom::CustomTools;
-pub use self::display::{Emulation, Screenshot, Throttling, Viewport};
-pub use self::input::Element;
-pub use self::inspect::{FormIssue, PageReport, Rejection};
-pub use self::logs::{ConsoleMessage, NetworkRecord};
-pub use self::remote::ForeignCall;
+pub use self::custom::{CustomTools, CustomToolset};
+pub use self::dialogs::Dialogs;
+pub use self::discover::Discovery;
+pub use self::display::{Display, Emulation, Screenshot, Throttling, Viewport};
+pub use self::dom::{Dom, Matches};
+pub use self::faults::Faults;
+pub use self::foreign::ForeignCalls;
+pub use self::history::{History, SessionHistory};
+pub use self::input::Input;
+pub use self::javascript::JavaScript;
+pub use self::logs::Logs;
+pub use self::report::{PageReport, Rejection};
 pub use self::settle::Settling;
-use self::state::State;
-pub use self::steps::{Matches, Moment, ToolEvent};
+pub use self::storage::Storage;
+pub use self::timeline::{Moment, Timeline};
 pub use self::watch::Watch;
 use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
 use crate::route::{NativeRoute, PageRoute, Route};
-use crate::{Browser, BrowserError, StorageState};
+use crate::state::{LiveTool, State};
+use crate::{BrowserError, StorageState};
 
 /// Whose cookies and storage a page uses.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -96,23 +106,7 @@ pub struct PageOptions {
     pub context_name: Option<String>,
 }
 
-/// A tool that is registered now.
-#[derive(Debug, Clone)]
-pub struct LiveTool {
-    pub tool: Tool,
-    pub in_main_frame: bool,
-    /// The security origin of its frame.
-    pub origin: String,
-    frame_id: String,
-}
-
-impl LiveTool {
-    /// Tells frames apart, even two with one address.
-    pub fn frame_id(&self) -> &str {
-        &self.frame_id
-    }
-}
-
+/// It loads, lists and calls tools, and records what they do. Each other job has a handle that borrows it.
 pub struct Page {
     shared: Arc<Shared>,
 }
@@ -134,71 +128,58 @@ struct Shared {
     tools_version: Sender<u64>,
 }
 
+/// The handles.
 impl Page {
-    pub(crate) async fn open(browser: &Browser, options: PageOptions) -> Result<Self, BrowserError> {
-        let root = &browser.session;
-        let mut target = json!({"url": "about:blank"});
-        let context_id = context_for(browser, &options).await?;
-        if let Some(id) = &context_id {
-            target["browserContextId"] = json!(id);
-        }
-        let created = root.send("Target.createTarget", target).await?;
-        Self::attach(browser, text(&created, "targetId").into(), context_id, options).await
+    pub fn custom_tools(&self) -> CustomToolset<'_> {
+        CustomToolset { page: self }
     }
 
-    async fn attach(
-        browser: &Browser,
-        target_id: String,
-        context_id: Option<String>,
-        options: PageOptions,
-    ) -> Result<Self, BrowserError> {
-        let root = &browser.session;
-        let attached =
-            root.send("Target.attachToTarget", json!({"targetId": target_id, "flatten": true})).await?;
-        let session = root.connection.session(text(&attached, "sessionId"));
-        // An attached browser is guarded tab by tab, to leave the user's other tabs alone.
-        let guard = if browser.is_attached() {
-            Interception::guard(&browser.options)
-        } else {
-            Interception::default()
-        };
-        let interception = Interception {
-            offline: browser.options.offline && browser.is_attached(),
-            serve_blank: options.context == Context::Shared || !options.state.origins.is_empty(),
-            headers: options.headers.clone(),
-            header_origin: wmcp_types::net::origin_of(&options.url).unwrap_or_default(),
-            ..guard
-        };
-        let shared = Arc::new(Shared {
-            context_id,
-            interception,
-            blocks_writes: browser.options.block_remote_writes,
-            is_headless: !browser.options.headed && !browser.is_attached(),
-            ..Shared::new(session, target_id, options)
-        });
-        let page = Self { shared };
-        match page.instrument().await {
-            Ok(()) => Ok(page),
-            Err(error) => {
-                page.close().await;
-                let missing = matches!(&error, BrowserError::Protocol { message, .. } if message.contains("wasn't found"));
-                Err(if missing { BrowserError::Unsupported(browser.version().into()) } else { error })
-            }
-        }
+    pub fn dialogs(&self) -> Dialogs<'_> {
+        Dialogs { page: self }
     }
 
-    async fn instrument(&self) -> Result<(), BrowserError> {
-        let shared = &self.shared;
-        events::listen(shared, &shared.session);
-        let mut commands = shared.document_commands();
-        // A tab that is not in front would throttle its timers and skip its frames.
-        commands.push(("Emulation.setFocusEmulationEnabled", json!({"enabled": true})));
-        let sent: Vec<_> =
-            commands.into_iter().map(|(method, params)| shared.session.send(method, params)).collect();
-        join_all(sent).await.into_iter().try_for_each(|answer| answer.map(drop))?;
-        self.seed().await
+    pub fn display(&self) -> Display<'_> {
+        Display { page: self }
     }
 
+    pub fn dom(&self) -> Dom<'_> {
+        Dom { page: self }
+    }
+
+    pub fn faults(&self) -> Faults<'_> {
+        Faults { page: self }
+    }
+
+    pub fn foreign_calls(&self) -> ForeignCalls<'_> {
+        ForeignCalls { page: self }
+    }
+
+    pub fn history(&self) -> SessionHistory<'_> {
+        SessionHistory { page: self }
+    }
+
+    pub fn input(&self) -> Input<'_> {
+        Input { page: self }
+    }
+
+    pub fn javascript(&self) -> JavaScript<'_> {
+        JavaScript { page: self }
+    }
+
+    pub fn logs(&self) -> Logs<'_> {
+        Logs { page: self }
+    }
+
+    pub fn storage(&self) -> Storage<'_> {
+        Storage { page: self }
+    }
+
+    pub fn timeline(&self) -> Timeline<'_> {
+        Timeline { page: self }
+    }
+}
+
+impl Page {
     /// The tools of all frames, the main frame's first, in order of registration.
     /// Forms come last in their frame, since the moment at which Chromium announces them varies.
     pub fn tools(&self) -> Vec<LiveTool> {
@@ -233,6 +214,48 @@ impl Page {
         self.state().main().url.clone()
     }
 
+    /// The security origin of the main frame.
+    pub fn origin(&self) -> String {
+        self.state().main().origin.clone()
+    }
+
+    /// Whether the tab is still there, even with a renderer that has crashed.
+    pub async fn exists(&self) -> bool {
+        self.is_alive() || self.target_info().await.is_ok()
+    }
+
+    /// It needs no answer from the page, so it works while a dialog is open.
+    pub async fn title(&self) -> String {
+        let info = self.target_info().await.unwrap_or_default();
+        clip(text(&info["targetInfo"], "title"), 300)
+    }
+
+    async fn target_info(&self) -> Result<Value, BrowserError> {
+        self.shared.browser.send("Target.getTargetInfo", json!({"targetId": self.id()})).await
+    }
+
+    /// Its value changes whenever a tool comes or goes.
+    pub fn tools_version(&self) -> Receiver<u64> {
+        self.shared.tools_version.subscribe()
+    }
+
+    /// Changes whenever the main frame gets a new document.
+    pub fn document(&self) -> u64 {
+        self.state().main().document
+    }
+
+    /// Where the frame that had `tool` is now.
+    pub fn whereabouts(&self, tool: &LiveTool) -> Option<Navigation> {
+        self.state()
+            .frames
+            .get(&tool.frame_id)
+            .map(|frame| Navigation { url: frame.url.clone(), http_status: frame.http_status })
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.state().main().is_loading()
+    }
+
     /// False once the renderer has crashed or the tab has closed.
     pub fn is_alive(&self) -> bool {
         !self.state().gone
@@ -252,6 +275,35 @@ impl Page {
     pub async fn close(&self) {
         let (method, params) = self.shared.closing_command();
         let _ = self.shared.browser.send_within(method, params, Duration::from_secs(5)).await;
+    }
+
+    /// `None` if a dialog is open or opens first. The page answers nothing until that is closed.
+    pub async fn unless_dialog<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            _ = self.dialogs().next() => None,
+            done = work => Some(done),
+        }
+    }
+
+    /// Ends whatever would keep the tab from leaving its page: a dialog, or a script that hogs it.
+    pub async fn unblock(&self) {
+        let _ = self.dialogs().answer(false, None).await;
+        if self.is_alive() {
+            self.break_loop(&self.shared.session).await;
+        }
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.shared.target_id
+    }
+
+    /// Sends a command of the browser for this page's browser context.
+    async fn in_context(&self, method: &'static str, mut params: Value) -> Result<Value, BrowserError> {
+        if let Some(id) = &self.shared.context_id {
+            params["browserContextId"] = json!(id);
+        }
+        self.shared.browser.send(method, params).await
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -280,21 +332,6 @@ impl Page {
         self.shared.browser.connection.check()?;
         if self.is_alive() { Ok(()) } else { Err(BrowserError::PageGone) }
     }
-}
-
-/// `None` for the browser's own context.
-async fn context_for(browser: &Browser, options: &PageOptions) -> Result<Option<String>, BrowserError> {
-    let known =
-        options.context_name.as_ref().and_then(|name| lock(&browser.named_contexts).get(name).cloned());
-    if known.is_some() || (options.context == Context::Shared && options.context_name.is_none()) {
-        return Ok(known);
-    }
-    let context =
-        browser.session.send("Target.createBrowserContext", json!({"disposeOnDetach": true})).await?;
-    let id = text(&context, "browserContextId").to_owned();
-    browser.session.post("Browser.setDownloadBehavior", json!({"behavior": "deny", "browserContextId": id}));
-    lock(&browser.named_contexts).extend(options.context_name.clone().zip(Some(id.clone())));
-    Ok(Some(id))
 }
 
 impl Drop for Page {
@@ -339,38 +376,5 @@ impl Shared {
             Some(id) => ("Target.disposeBrowserContext", json!({"browserContextId": id})),
             None => ("Target.closeTarget", json!({"targetId": self.target_id})),
         }
-    }
-
-    /// What any session needs, a worker's included.
-    fn network_commands(&self) -> Vec<Command> {
-        let body_bytes = if self.options.logged { 1 << 21 } else { 1 << 16 };
-        let network = json!({"maxPostDataSize": 1 << 16, "maxTotalBufferSize": body_bytes << 4, "maxResourceBufferSize": body_bytes});
-        let attach = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true});
-        let mut commands = vec![("Network.enable", network), ("Target.setAutoAttach", attach)];
-        commands.extend(self.interception.patterns().map(|patterns| ("Fetch.enable", patterns)));
-        commands
-    }
-
-    /// What a session with documents needs. Tools are announced only if this precedes their document.
-    fn document_commands(&self) -> Vec<Command> {
-        let mut commands = self.network_commands();
-        commands.extend(
-            ["Page.enable", "Runtime.enable", "Inspector.enable", "Audits.enable"]
-                .map(|method| (method, json!({}))),
-        );
-        commands.push(("Runtime.addBinding", json!({"name": script::SUBMIT_BINDING})));
-        commands.extend(
-            self.options.tool_events.then(|| ("Runtime.addBinding", json!({"name": script::EVENT_BINDING}))),
-        );
-        let sources = script::sources(&self.options);
-        commands.extend(sources.map(|source| {
-            (
-                "Page.addScriptToEvaluateOnNewDocument",
-                json!({"source": source, "runImmediately": self.options.attended}),
-            )
-        }));
-        commands.extend(self.options.logged.then(|| ("Log.enable", json!({}))));
-        commands.push(self.route.enable());
-        commands
     }
 }

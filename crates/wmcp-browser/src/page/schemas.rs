@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::state::State;
 use super::{Page, Shared, script};
 use crate::cdp::lock;
+use crate::state::State;
 
 const DEADLINE: Duration = Duration::from_secs(2);
 

@@ -12,6 +12,7 @@ use wmcp_types::Runtime;
 use super::{Page, PageOptions};
 use crate::BrowserError;
 use crate::cdp::{Session, take, text};
+use crate::route::without_own_frames;
 
 /// Through this, a form tool reports what it held when it was submitted.
 pub(super) const SUBMIT_BINDING: &str = "wmcpSubmitted";
@@ -77,6 +78,15 @@ pub(super) fn read_result<T: DeserializeOwned>(mut answer: Value) -> Result<T, B
         mut wrapped => take(&mut wrapped, "/result"),
     };
     serde_json::from_value(result).map_err(|error| BrowserError::Script(error.to_string()))
+}
+
+/// What a caller's own script gave or threw.
+pub(super) fn value_or_thrown(mut answer: Value) -> Result<Value, BrowserError> {
+    let Some(details) = answer.get("exceptionDetails") else {
+        return Ok(take(&mut answer, "/result/value"));
+    };
+    let thrown = details["exception"]["description"].as_str().or(details["exception"]["value"].as_str());
+    Err(BrowserError::Threw(without_own_frames(thrown.unwrap_or(text(details, "text")))))
 }
 
 /// The parameters of `Runtime.callFunctionOn` for a command of `scripts/main.js`.
@@ -162,6 +172,17 @@ impl Page {
         let frames = self.live_frames();
         let results = join_all(frames.iter().map(|frame| self.run(frame, command, args.clone()))).await;
         frames.into_iter().zip(results).collect()
+    }
+
+    /// The result of the main frame, which must answer, and those of the other frames that did.
+    pub(super) async fn main_and_others<T: DeserializeOwned>(
+        &self,
+        command: &str,
+        args: Value,
+    ) -> Result<(T, Vec<T>), BrowserError> {
+        let mut results = self.run_everywhere(command, args).await.into_iter().map(|(_, result)| result);
+        let main = results.next().ok_or(BrowserError::PageGone)??;
+        Ok((main, results.flatten().collect()))
     }
 
     /// The results of the frames that answered.

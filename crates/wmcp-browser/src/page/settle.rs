@@ -5,10 +5,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use wmcp_types::recording::{Request, Snapshot};
 
-use super::Page;
-use super::journal::Mark;
-use crate::{BrowserError, Request, Snapshot};
+use super::{Moment, Page};
+use crate::BrowserError;
+use crate::state::State;
+use crate::state::journal::Mark;
 
 /// Timers due within this time of the reply are awaited.
 const AWAITED_TIMERS_MS: u64 = 2000;
@@ -91,15 +93,35 @@ pub(super) struct Settled {
 }
 
 impl Page {
+    /// From here on, work that no older timer or request started is the observed work.
+    pub async fn begin_work(&self) {
+        self.tell_frames("begin").await;
+    }
+
+    /// Waits for the requests, the navigation and the shortest timers of the observed work.
+    pub async fn settle_briefly(&self, since: Moment) {
+        self.tell_frames("replied").await;
+        // What follows finds out what became of the page.
+        let _ = self.settle(since.0, Goal::Call(Settling::Brief)).await;
+    }
+
+    /// Runs `action`, then waits for the requests and the navigation that it started.
+    pub async fn act<T, E>(&self, action: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+        let since = self.state().journal.mark();
+        let document = self.document();
+        let done = action.await?;
+        // The action is done, whatever becomes of the page.
+        let _ = self.settle(since, Goal::Load { hurried: false }).await;
+        if self.document() != document {
+            self.tell_frames("end").await;
+        }
+        Ok(done)
+    }
+
     /// The state of the observed work in all frames. Fails if the main frame does not answer.
     pub(super) async fn pulse(&self, horizon_ms: u64, from_now: bool) -> Result<Pulse, BrowserError> {
-        let mut pulses = self
-            .run_everywhere::<Pulse>("pulse", json!([horizon_ms, from_now]))
-            .await
-            .into_iter()
-            .map(|(_, pulse)| pulse);
-        let main = pulses.next().ok_or(BrowserError::PageGone)??;
-        Ok(pulses.flatten().fold(main, Pulse::join))
+        let (main, others) = self.main_and_others::<Pulse>("pulse", json!([horizon_ms, from_now])).await?;
+        Ok(others.into_iter().fold(main, Pulse::join))
     }
 
     /// Whether a request of the observed work is unanswered and younger than `patience`.
@@ -155,7 +177,9 @@ impl Page {
         };
         let started = Instant::now();
         let deadline = started + SETTLE_DEADLINE;
-        let (mut settled, mut last_work, mut rounds) = (Settled::default(), started, 0);
+        let mut settled = Settled::default();
+        let mut last_work = started;
+        let mut rounds = 0;
         while Instant::now() < deadline && self.await_navigation(deadline).await {
             self.check_alive()?;
             let document = self.state().main().document;
@@ -206,7 +230,8 @@ impl Page {
             if hiding && !fired.contains(&true) {
                 return Ok(settled);
             }
-            (last_work, rounds) = (Instant::now(), rounds + 1);
+            last_work = Instant::now();
+            rounds += 1;
         }
         settled.cut_short = true;
         Ok(settled)
@@ -214,7 +239,7 @@ impl Page {
 
     /// Whether a script failed only because its document was being replaced.
     async fn navigated_since(&self, document: u64) -> bool {
-        let moved = |state: &mut super::State| {
+        let moved = |state: &mut State| {
             (state.main().is_loading() || state.main().document != document).then_some(())
         };
         self.wait_until(Instant::now() + Duration::from_millis(200), moved).await.is_some()

@@ -8,11 +8,12 @@ use wmcp_types::Navigation;
 use wmcp_types::recording::{Cookie, FrameSnapshot, Observed, Request, Snapshot};
 use wmcp_types::text::decode;
 
-use super::journal::{Entry, Exchange, Mark};
+use super::Page;
 use super::logs::bytes_of;
 use super::settle::{Goal, Settling};
-use super::{LiveTool, Page};
 use crate::BrowserError;
+use crate::state::LiveTool;
+use crate::state::journal::{Entry, Exchange, Mark};
 
 /// Timers up to this long fire at least once while a page idles.
 const IDLE_TIMERS_MS: u64 = 2000;
@@ -108,7 +109,7 @@ impl Page {
                 "snapshot",
                 json!([with_databases, self.shared.options.ignored_selectors])
             ),
-            self.cookies()
+            self.storage().cookies()
         );
         let mut snapshot = Snapshot::default();
         let state = self.state();

@@ -1,15 +1,31 @@
 //! What is known of a tab, kept current by its events.
 
+mod dialog;
+mod element;
+mod foreign;
+mod form_issue;
+pub(crate) mod journal;
+mod logs;
+mod tool;
+
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::Instant;
 use wmcp_types::Tool;
+use wmcp_types::recording::Request;
 
-use super::inspect::FormIssue;
-use super::journal::Journal;
-use super::logs::Logs;
-use super::{Element, LiveTool, OpenDialog};
+pub use self::dialog::OpenDialog;
+pub use self::element::Element;
+pub use self::foreign::ForeignCall;
+pub use self::form_issue::FormIssue;
+use self::journal::Journal;
+pub use self::journal::ToolEvent;
+use self::logs::LogBuffer;
+pub use self::logs::{ConsoleMessage, NetworkRecord};
+pub use self::tool::LiveTool;
 use crate::cdp::Session;
 use crate::route::Answer;
 
@@ -18,7 +34,9 @@ const NAVIGATION_START: Duration = Duration::from_secs(1);
 /// How long the `load` event is awaited once the document is parsed. One stalled image must not stall us.
 const LOAD_AFTER_PARSE: Duration = Duration::from_secs(3);
 
-pub(super) struct State {
+pub(crate) type RequestTest = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
+
+pub(crate) struct State {
     pub main_id: String,
     pub frames: HashMap<String, Frame>,
     pub tools: Vec<LiveTool>,
@@ -29,7 +47,7 @@ pub(super) struct State {
     /// Our own calls by invocation id.
     pub calls: HashMap<String, PendingCall>,
     /// The calls of others, until their ends have been taken.
-    pub foreign_calls: Vec<super::ForeignCall>,
+    pub foreign_calls: Vec<ForeignCall>,
     pub journal: Journal,
     pub form_issues: Vec<FormIssue>,
     pub accept_dialogs: bool,
@@ -37,13 +55,13 @@ pub(super) struct State {
     pub holds_dialogs: bool,
     /// A dialog that waits for its answer, and the session to answer on.
     pub dialog: Option<(OpenDialog, Session)>,
-    pub logs: Logs,
+    pub logs: LogBuffer,
     /// The origins and names of the saved tools that this tab goes without.
     pub unregistered: BTreeSet<(String, String)>,
     /// The input element for which a file chooser was about to open.
     pub file_chooser: Option<Element>,
     /// Picks the request whose answer is to be lost.
-    pub ack_to_drop: Option<super::faults::RequestTest>,
+    pub ack_to_drop: Option<RequestTest>,
     /// Set while wmcp itself navigates, which `beforeunload` may not stop.
     pub leaving: bool,
     /// How often wmcp itself has navigated.
@@ -56,7 +74,7 @@ pub(super) struct State {
     last_document: u64,
 }
 
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub session: Session,
     pub parent: Option<String>,
     pub url: String,
@@ -70,14 +88,14 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Loading {
+pub(crate) enum Loading {
     Done,
     Requested(Instant),
     Started,
     Parsed(Instant),
 }
 
-pub(super) struct PendingCall {
+pub(crate) struct PendingCall {
     pub frame_id: String,
     /// The first answer, and the frame's document when it came. A navigation brings a second.
     pub answer: Option<(Answer, Option<u64>)>,
@@ -119,7 +137,7 @@ impl State {
             tools_version: 0,
             awaited_schemas: HashMap::new(),
             dialog: None,
-            logs: Logs::default(),
+            logs: LogBuffer::default(),
             unregistered: BTreeSet::new(),
             file_chooser: None,
             calls: HashMap::new(),
@@ -139,7 +157,8 @@ impl State {
 
     /// Notes that wmcp itself is about to navigate.
     pub fn depart(&mut self) {
-        (self.journal.load, self.leaving) = (self.journal.mark(), true);
+        self.journal.load = self.journal.mark();
+        self.leaving = true;
         self.departures += 1;
     }
 
@@ -158,6 +177,15 @@ impl State {
 
     pub fn document_of(&self, frame_id: &str) -> Option<u64> {
         self.frames.get(frame_id).map(|frame| frame.document)
+    }
+
+    /// The element with this backend node id in the frame's present document.
+    pub fn element(&self, frame_id: &str, node: &Value) -> Option<Element> {
+        Some(Element {
+            frame_id: frame_id.into(),
+            document: self.document_of(frame_id)?,
+            node: node.as_u64()?,
+        })
     }
 
     /// Chromium does not announce the tools that go with a document, so they are dropped here.
@@ -192,7 +220,7 @@ impl State {
     }
 
     /// Gives the tools of a frame that have no schema the one of their name.
-    pub fn complete_schemas(&mut self, frame_id: &str, mut schemas: HashMap<String, serde_json::Value>) {
+    pub fn complete_schemas(&mut self, frame_id: &str, mut schemas: HashMap<String, Value>) {
         let known = schemas.len();
         for live in
             self.tools.iter_mut().filter(|live| live.frame_id == frame_id && live.tool.input_schema.is_none())
@@ -205,7 +233,8 @@ impl State {
     }
 
     fn note_tool_change(&mut self) {
-        (self.tools_changed, self.tools_version) = (Instant::now(), self.tools_version + 1);
+        self.tools_changed = Instant::now();
+        self.tools_version += 1;
     }
 
     pub fn remove_tools(&mut self, gone: impl Fn(&LiveTool) -> bool) {

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use wmcp_types::{Source, ToolKind};
 
-use super::{LiveTool, Page};
+use super::{Page, custom};
 use crate::BrowserError;
-use crate::cdp::text;
+use crate::cdp::{Session, text};
 use crate::route::OWN_SCRIPT;
+use crate::state::{FormIssue, LiveTool};
 
 /// The tools of a page, and the facts that explain any that are missing.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -63,33 +64,6 @@ impl Rejection {
     }
 }
 
-/// One of Chromium's own warnings about a form tool.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FormIssue {
-    /// Such as `ParameterMissingName`.
-    pub kind: String,
-    /// The form's `toolname`, if it has one.
-    pub tool: Option<String>,
-    /// The start tag of the offending element, abridged.
-    pub element: String,
-    node: u64,
-    frame_id: String,
-}
-
-impl FormIssue {
-    pub(super) fn read(details: &Value) -> Option<Self> {
-        let kind = text(details, "errorType").strip_prefix("FormModelContext")?.into();
-        let node = details["violatingNodeId"].as_u64().unwrap_or_default();
-        Some(Self {
-            kind,
-            tool: None,
-            element: String::new(),
-            node,
-            frame_id: text(details, "frameId").into(),
-        })
-    }
-}
-
 const MAX_FORM_ISSUES: usize = 50;
 
 impl PageReport {
@@ -116,7 +90,8 @@ impl Page {
             };
             for LiveTool { tool, .. } in tools.iter_mut().filter(|live| live.frame_id == frame_id) {
                 let notes = frame.notes.get(&tool.name).cloned().unwrap_or_default();
-                (tool.title, tool.schema_dropped) = (notes.title, notes.schema_dropped);
+                tool.title = notes.title;
+                tool.schema_dropped = notes.schema_dropped;
             }
             if is_main {
                 report = frame;
@@ -129,7 +104,9 @@ impl Page {
         for live in tools.iter_mut().filter(|live| live.tool.kind == ToolKind::Declarative) {
             live.tool.source = Some(self.locate_form(live).await);
         }
-        tools.iter_mut().for_each(|live| super::custom::mark(&self.shared, &live.origin, &mut live.tool));
+        for live in &mut tools {
+            custom::mark(&self.shared, &live.origin, &mut live.tool);
+        }
         report.tools = tools;
         report.form_issues = self.form_issues().await;
 
@@ -149,20 +126,10 @@ impl Page {
         Ok(report)
     }
 
-    /// Values in the page's controls, data attributes, links and headings, each with words that say what it is.
-    pub async fn offered_values(&self) -> Vec<(String, String)> {
-        self.gather::<Vec<(String, String)>>("offeredValues", json!([])).await.into_iter().flatten().collect()
-    }
-
     /// The line of the form in its document's HTML. A form that a script built has none.
     async fn locate_form(&self, live: &LiveTool) -> Source {
         let file = live.tool.frame.split('#').next().unwrap_or_default().to_owned();
-        let session = self
-            .state()
-            .frames
-            .get(&live.frame_id)
-            .map_or(&self.shared.session, |frame| &frame.session)
-            .clone();
+        let session = self.session_of(&live.frame_id);
         let document = session
             .send("Page.getResourceContent", json!({"frameId": live.frame_id, "url": file}))
             .await
@@ -177,6 +144,11 @@ impl Page {
         Source { file, line, column: None }
     }
 
+    /// That of the tab, if the frame is gone.
+    fn session_of(&self, frame_id: &str) -> Session {
+        self.state().frames.get(frame_id).map_or(&self.shared.session, |frame| &frame.session).clone()
+    }
+
     async fn form_issues(&self) -> Vec<FormIssue> {
         let raised = self.state().form_issues.clone();
         let mut issues: Vec<FormIssue> = Vec::new();
@@ -186,12 +158,7 @@ impl Page {
             {
                 continue;
             }
-            let session = self
-                .state()
-                .frames
-                .get(&issue.frame_id)
-                .map_or(&self.shared.session, |frame| &frame.session)
-                .clone();
+            let session = self.session_of(&issue.frame_id);
             let node = session
                 .send("DOM.resolveNode", json!({"backendNodeId": issue.node}))
                 .await

@@ -5,27 +5,36 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 use wmcp_types::Dialog;
+use wmcp_types::recording::Request;
 
-use crate::Request;
 use crate::cdp::text;
 use crate::intercept::is_remote_write;
 
 const KEPT_ENTRIES: usize = 5000;
 
-pub(super) enum Entry {
+/// A `toolactivated` or `toolcancel` event.
+#[derive(Debug, Clone, Deserialize)]
+pub struct ToolEvent {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub tool: String,
+}
+
+pub(crate) enum Entry {
     Request(Exchange),
     Dialog(Dialog),
     /// An uncaught exception.
     Error(String),
     /// What a form tool held when it was submitted.
     Submitted(Value),
-    ToolEvent(super::ToolEvent),
+    ToolEvent(ToolEvent),
 }
 
-pub(super) struct Exchange {
+pub(crate) struct Exchange {
     pub id: String,
     kind: String,
     frame_id: String,
@@ -83,10 +92,10 @@ impl Exchange {
 
 /// A position in the journal.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Mark(usize);
+pub(crate) struct Mark(usize);
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(crate) struct Journal {
     entries: VecDeque<Entry>,
     dropped: usize,
     sockets: HashMap<String, String>,
@@ -163,7 +172,8 @@ impl Journal {
 
     pub fn note_dropped_ack(&mut self, id: &str, status: u16) {
         if let Some(exchange) = self.exchange(id) {
-            (exchange.request.status, exchange.request.ack_dropped) = (Some(status), true);
+            exchange.request.status = Some(status);
+            exchange.request.ack_dropped = true;
         }
     }
 
@@ -244,7 +254,7 @@ impl Journal {
     }
 }
 
-pub(super) fn body_of(request: &Value) -> String {
+pub(crate) fn body_of(request: &Value) -> String {
     let parts = request["postDataEntries"].as_array().into_iter().flatten();
     let bytes: Vec<u8> =
         parts.filter_map(|part| STANDARD.decode(text(part, "bytes")).ok()).flatten().collect();

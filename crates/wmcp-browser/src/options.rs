@@ -1,0 +1,32 @@
+//! How a browser is launched or attached.
+
+use std::path::PathBuf;
+
+use wmcp_types::net::OriginPattern;
+
+use crate::Channel;
+
+#[derive(Debug, Clone, Default)]
+pub struct BrowserOptions {
+    pub executable: Option<PathBuf>,
+    pub channel: Option<Channel>,
+    /// Attach to this browser and launch none.
+    pub devtools_url: Option<String>,
+    /// Sent when attaching, as for a hosted browser's key.
+    pub devtools_headers: Vec<(String, String)>,
+    pub headed: bool,
+    pub no_sandbox: bool,
+    /// Resolve no host but loopback.
+    pub offline: bool,
+    pub args: Vec<String>,
+    /// A profile of the user's, in place of an empty one.
+    pub profile: Option<PathBuf>,
+    /// Work on a copy of `profile`.
+    pub copy_profile: bool,
+    /// Plain-http origins that get WebMCP as if they were secure.
+    pub insecure_origins: Vec<String>,
+    /// Block non-GET requests to hosts that are not loopback.
+    pub block_remote_writes: bool,
+    /// Load documents from these origins only. Empty for all.
+    pub allowed_origins: Vec<OriginPattern>,
+}

@@ -1,0 +1,56 @@
+//! What has happened in a page since a moment.
+
+use super::Page;
+use crate::state::ToolEvent;
+use crate::state::journal::{Entry, Exchange, Mark};
+
+/// A point in a page's life.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment(pub(super) Mark);
+
+/// A page's requests, errors and events, in order.
+#[derive(Clone, Copy)]
+pub struct Timeline<'a> {
+    pub(super) page: &'a Page,
+}
+
+impl Timeline<'_> {
+    pub fn now(self) -> Moment {
+        Moment(self.page.state().journal.mark())
+    }
+
+    /// The moment before wmcp last loaded a page here.
+    pub fn arrival(self) -> Moment {
+        Moment(self.page.state().journal.load)
+    }
+
+    pub fn errors_since(self, since: Moment) -> Vec<String> {
+        self.page.state().journal.errors(since.0)
+    }
+
+    /// Empty unless the page's options ask for them.
+    pub fn tool_events_since(self, since: Moment) -> Vec<ToolEvent> {
+        let state = self.page.state();
+        let events = state.journal.since(since.0).filter_map(|entry| match entry {
+            Entry::ToolEvent(event) => Some(event.clone()),
+            _ => None,
+        });
+        events.collect()
+    }
+
+    /// Whether the page has sent a server anything but GET requests and beacons.
+    pub fn has_written_since(self, since: Moment) -> bool {
+        self.page.state().journal.exchanges(since.0).any(Exchange::may_write)
+    }
+
+    /// Whether the page has dealt with a server, beyond being loaded from it.
+    pub fn has_used_server(self) -> bool {
+        self.page.state().journal.has_used_server()
+    }
+
+    /// Frees the record of what happened before wmcp last loaded a page here.
+    pub fn forget_earlier_pages(self) {
+        let journal = &mut self.page.state().journal;
+        journal.forget_before(journal.load);
+    }
+}
