@@ -34,7 +34,9 @@ impl Page<'_> {
 
 pub(crate) fn render(digest: &Digest) -> String {
     let (items, mut labels) = (digest.listed(), IndexMap::new());
-    items.iter().for_each(|(_, item)| labels.entry(item.label.as_str()).or_insert((item.tone, 0)).1 += 1);
+    for (_, item) in items.iter() {
+        labels.entry(item.label.as_str()).or_insert((item.tone, 0)).1 += 1;
+    }
     let groups: std::collections::BTreeSet<&str> =
         items.iter().map(|(_, item)| item.group.as_str()).filter(|group| !group.is_empty()).collect();
     let page = Page {

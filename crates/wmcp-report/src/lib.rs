@@ -1,9 +1,11 @@
 //! Renders a finished result. Everything that a page said is escaped on its way out.
 
+mod changes;
 mod digest;
 mod html;
 mod junit;
 mod markdown;
+mod relay_eval;
 mod report;
 mod sarif;
 pub mod terminal;

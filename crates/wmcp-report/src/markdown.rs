@@ -22,8 +22,12 @@ pub(crate) fn render(digest: &Digest) -> String {
     if !figures.is_empty() {
         let _ = writeln!(out, "{}\n", figures.join(" · "));
     }
-    digest.warnings.iter().take(MOST_ROWS).for_each(|warning| out += &format!("> {}\n\n", text(warning)));
-    digest.grids.iter().for_each(|grid| out += &table(grid));
+    for warning in digest.warnings.iter().take(MOST_ROWS) {
+        out += &format!("> {}\n\n", text(warning));
+    }
+    for grid in &digest.grids {
+        out += &table(grid);
+    }
     let listed = digest.listed();
     let (passed, others): (Vec<&Item>, Vec<&Item>) =
         listed.iter().map(|(_, item)| *item).partition(|item| item.tone == Tone::Good && listed.len() > 1);

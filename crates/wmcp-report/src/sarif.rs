@@ -80,10 +80,9 @@ fn result(item: &Item, rule_index: Option<usize>, project: &dyn Project) -> Valu
     let file = project.relative(item.source.as_ref().map_or(&item.suite, |source| &source.file));
     let mut region =
         json!({"startLine": item.source.as_ref().and_then(|source| source.line).unwrap_or(1).max(1)});
-    item.source
-        .iter()
-        .filter_map(|source| source.column)
-        .for_each(|column| region["startColumn"] = column.max(1).into());
+    if let Some(column) = item.source.as_ref().and_then(|source| source.column) {
+        region["startColumn"] = column.max(1).into();
+    }
     json!({
         "ruleId": item.rule,
         "ruleIndex": rule_index,

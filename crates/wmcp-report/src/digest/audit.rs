@@ -40,7 +40,8 @@ pub(super) fn of_audit(report: &AuditReport) -> Digest {
         (summary.honoured, "probes honoured", Tone::Good),
         (summary.not_measured, "probes not measured", Tone::Doubt),
     ]);
-    (digest.seconds, digest.warnings) = (summary.seconds, report.warnings.clone());
+    digest.seconds = summary.seconds;
+    digest.warnings = report.warnings.clone();
     digest.items = report.findings.iter().map(|finding| of_finding(report, finding)).collect();
     let causes = report.targets.iter().flat_map(|page| {
         page.diagnosis.iter().map(move |cause| (page, cause.message.as_str(), cause.remedy.as_str()))

@@ -10,7 +10,8 @@ use wmcp_types::text::clip;
 use wmcp_types::{CallResult, Environment, Outcome, Source, TestOutcome};
 
 pub(crate) use self::grid::Grid;
-use crate::{Project, Report};
+use crate::relay_eval::RelayEval;
+use crate::{Project, Report, changes};
 
 const SHOWN_VALUE: usize = 2000;
 
@@ -111,7 +112,7 @@ impl Digest {
             Report::Check(proof) => audit::of_check(proof),
             Report::Suite(report) => runs::of_suite(report, project),
             Report::Eval(report) => runs::of_eval(report, project),
-            Report::Relay(report) => runs::of_relay(report),
+            Report::Relay(report) => runs::of_relay(&RelayEval::read(report)),
         };
         let coverage = report.extent();
         match coverage.remark().map(|remark| (coverage.partial, remark)) {
@@ -203,22 +204,11 @@ impl Item {
 
 impl Call {
     fn of(heading: String, result: &CallResult) -> Self {
-        let landing = result.reply.navigation.iter().map(|landing| format!("went to {}", landing.url));
-        let omitted = (result.effects_omitted > 0).then(|| format!("and {} more", result.effects_omitted));
-        let gaps = result.unobserved.iter().map(|gap| format!("not seen: {gap}"));
-        let mut changes: Vec<String> = landing
-            .chain(result.effects.iter().map(crate::words::effect))
-            .chain(omitted)
-            .chain(gaps)
-            .collect();
-        if changes.is_empty() {
-            changes.push("nothing that can be seen".into());
-        }
         Self {
             heading: format!("{heading}: {}", result.reply.status.as_str()),
             claim: result.claim.as_str(),
             reply: clip(&result.reply.text(), SHOWN_VALUE),
-            changes,
+            changes: changes::listed(result),
         }
     }
 }

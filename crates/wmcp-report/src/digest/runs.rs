@@ -3,15 +3,15 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexSet;
-use serde_json::{Value, json};
+use serde_json::json;
 use wmcp_types::json::plain;
 use wmcp_types::{
-    CaseResult, Environment, EvalReport, EvalRun, Failure, Outcome, Source, SuiteKind, SuiteReport,
-    TestOutcome, TestResult, Turn,
+    CaseResult, EvalReport, EvalRun, Failure, Source, SuiteKind, SuiteReport, TestOutcome, TestResult, Turn,
 };
 
 use super::grid::Cell;
 use super::{Call, Digest, Figure, Grid, Item, Tone, Transcript, figures, shown};
+use crate::relay_eval::{RelayCase, RelayEval};
 use crate::{Project, words};
 
 fn counts(passed: usize, failed: usize, errors: usize, skipped: usize) -> Vec<Figure> {
@@ -66,10 +66,9 @@ fn rule_if_failed(outcome: TestOutcome, rule: &str) -> String {
 pub(super) fn of_suite(report: &SuiteReport, project: &dyn Project) -> Digest {
     let targets: IndexSet<&str> = report.tests.iter().map(|test| test.target.as_str()).collect();
     let command = if report.kind == SuiteKind::Smoke { "eval smoke" } else { "test" };
-    let (mut digest, summary) = (
-        Digest::new(command, Vec::from_iter(targets).join(", "), report.outcome(), &report.environment),
-        &report.summary,
-    );
+    let mut digest =
+        Digest::new(command, Vec::from_iter(targets).join(", "), report.outcome(), &report.environment);
+    let summary = &report.summary;
     let has_both = report.tests.iter().any(|test| test.runtime != report.tests[0].runtime);
     let item = |test: &TestResult| Item {
         rule: rule_if_failed(test.outcome, "test-failed"),
@@ -87,8 +86,8 @@ pub(super) fn of_suite(report: &SuiteReport, project: &dyn Project) -> Digest {
         milliseconds: test.duration_ms,
         ..with_failure(test.outcome, test.failure.as_ref(), &test.file, test.line, project)
     };
-    (digest.figures, digest.seconds) =
-        (counts(summary.passed, summary.failed, summary.errors, summary.skipped), summary.seconds);
+    digest.figures = counts(summary.passed, summary.failed, summary.errors, summary.skipped);
+    digest.seconds = summary.seconds;
     digest.items = report.tests.iter().map(item).collect();
     digest.warnings = report
         .disagreements
@@ -102,21 +101,17 @@ pub(super) fn of_suite(report: &SuiteReport, project: &dyn Project) -> Digest {
 
 pub(super) fn of_eval(report: &EvalReport, project: &dyn Project) -> Digest {
     let command = format!("eval {}", plain(&json!(report.kind)));
-    let (mut digest, summary) = (
-        Digest::new(&command, report.target.clone(), report.outcome(), &report.environment),
-        &report.summary,
-    );
+    let mut digest = Digest::new(&command, report.target.clone(), report.outcome(), &report.environment);
+    let summary = &report.summary;
     digest.facts.push(("Models", report.models.join(", ")));
     let helpers = [("User", "userModel"), ("Judge", "judgeModel")]
         .into_iter()
         .filter_map(|(label, field)| Some((label, report.config[field].as_str()?.to_owned())));
     digest.facts.extend(helpers.chain(report.replayed.clone().map(|folder| ("Replayed from", folder))));
     digest.facts.push(("Tokens", format!("{} in, {} out", summary.tokens.input, summary.tokens.output)));
-    (digest.figures, digest.seconds, digest.warnings) = (
-        counts(summary.passed, summary.failed, summary.errors, summary.skipped),
-        summary.seconds,
-        report.warnings.clone(),
-    );
+    digest.figures = counts(summary.passed, summary.failed, summary.errors, summary.skipped);
+    digest.seconds = summary.seconds;
+    digest.warnings = report.warnings.clone();
     let mut grid = Grid::new("Pass rates", "Case", "Runs passed, with the 95% interval");
     for (index, case) in report.cases.iter().enumerate() {
         let item = of_case(case, report, project);
@@ -194,65 +189,29 @@ fn transcript((index, run): (usize, &EvalRun)) -> Transcript {
     Transcript { heading, tone, turns: run.transcript.iter().flat_map(turn).chain(ending).collect() }
 }
 
-pub(super) fn of_relay(report: &Value) -> Digest {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let results = report["score"]["results"].as_array().or(report["results"].as_array());
-    let item = |result: &Value| {
-        let list =
-            |list: &Value| list.as_array().into_iter().flatten().map(plain).collect::<Vec<_>>().join("; ");
-        let (outcome, message) = match result["success"] == true {
-            true => (TestOutcome::Passed, String::new()),
-            false if result["scoredSuccess"] == true => (
-                TestOutcome::Error,
-                format!("the records cannot decide {}", list(&result["unscoredCriteria"])),
-            ),
-            false if result["error"].is_string() && result["phases"].is_null() => {
-                (TestOutcome::Error, text(&result["error"]))
-            }
-            false => (TestOutcome::Failed, list(&result["score"]["reasons"]) + &text(&result["error"])),
-        };
-        let values = ["goal", "intent", "query", "rank", "phases"]
-            .into_iter()
-            .filter_map(|field| Some((field, shown(result.get(field)?))))
-            .collect();
-        Item {
-            rule: rule_if_failed(outcome, "eval-failed"),
-            suite: "relay".into(),
-            title: text(&result["id"]),
-            message,
-            values,
-            milliseconds: result["durationMs"].as_f64().unwrap_or_default() as u64,
-            ..Item::ended(outcome)
+pub(super) fn of_relay(eval: &RelayEval<'_>) -> Digest {
+    let item = |case: &RelayCase<'_>| Item {
+        rule: rule_if_failed(case.outcome, "eval-failed"),
+        suite: "relay".into(),
+        title: case.id.into(),
+        message: case.message.clone(),
+        values: case.evidence.iter().map(|(field, value)| (*field, shown(value))).collect(),
+        milliseconds: case.duration_ms as u64,
+        ..Item::ended(case.outcome)
+    };
+    let mut digest = Digest::new("eval", "the relay".into(), eval.outcome(), &eval.environment);
+    for (label, name) in [("Model", eval.model), ("Agent", eval.harness)] {
+        if !name.is_empty() {
+            digest.facts.push((label, name.into()));
         }
-    };
-    let items: Vec<Item> = results.into_iter().flatten().map(item).collect();
-    let count = |outcome| items.iter().filter(|item| item.outcome == Some(outcome)).count();
-    let (passed, failed, errors) =
-        (count(TestOutcome::Passed), count(TestOutcome::Failed), count(TestOutcome::Error));
-    let outcome = if errors > 0 || items.is_empty() {
-        Outcome::CouldNotTell
-    } else if failed > 0 {
-        Outcome::Failed
-    } else {
-        Outcome::Passed
-    };
-    let outcome = wmcp_types::Coverage::of(report).outcome().unwrap_or(outcome);
-    let environment = Environment {
-        wmcp: text(&report["wmcp"]),
-        date: text(&report["startedAt"]),
-        specification: text(&report["specification"]),
-        ..Environment::default()
-    };
-    let mut digest = Digest::new("eval", "the relay".into(), outcome, &environment);
-    digest.facts.extend(
-        [("Model", text(&report["model"])), ("Agent", text(&report["harness"]))]
-            .into_iter()
-            .filter(|(_, name)| !name.is_empty()),
-    );
-    Digest {
-        figures: counts(passed, failed, errors, 0),
-        seconds: report["durationMs"].as_f64().unwrap_or_default() / 1000.0,
-        items,
-        ..digest
     }
+    digest.figures = counts(
+        eval.count(TestOutcome::Passed),
+        eval.count(TestOutcome::Failed),
+        eval.count(TestOutcome::Error),
+        0,
+    );
+    digest.seconds = eval.duration_ms / 1000.0;
+    digest.items = eval.cases.iter().map(item).collect();
+    digest
 }

@@ -20,7 +20,9 @@ pub fn audit(report: &AuditReport, verbose: bool) -> String {
         page_section(&mut lines, report, page, verbose);
     }
     fixes(&mut lines, &report.findings);
-    report.warnings.iter().for_each(|warning| lines.line(0, &[(DOUBT, "warning"), (PLAIN, warning)]));
+    for warning in &report.warnings {
+        lines.line(0, &[(DOUBT, "warning"), (PLAIN, warning)]);
+    }
     totals(&mut lines, report);
     lines.coverage(&report.coverage);
     lines.0
@@ -52,9 +54,9 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
     };
     let by_tool: Vec<(&Tool, Vec<&Finding>)> = page.tools.iter().map(|tool| (tool, take_for(tool))).collect();
     // What is left is about the page, or about a tool that it failed to register.
-    findings.iter().for_each(|finding| {
-        lines.0.push_str(&format!("  {}", super::findings(std::slice::from_ref(finding))))
-    });
+    for finding in &findings {
+        lines.0.push_str(&format!("  {}", super::findings(std::slice::from_ref(finding))));
+    }
     lines.blank();
 
     let probing = report.environment.phases.contains(&Phase::Probes);
@@ -96,10 +98,9 @@ fn is_violation(finding: &Finding) -> bool {
 
 fn by_field<'a>(probes: &[&'a Probe], wanted: impl Fn(&Probe) -> bool) -> IndexMap<&'a str, Vec<&'a Probe>> {
     let mut fields = IndexMap::<&str, Vec<&Probe>>::new();
-    probes
-        .iter()
-        .filter(|probe| wanted(probe))
-        .for_each(|probe| fields.entry(&probe.path).or_default().push(probe));
+    for probe in probes.iter().filter(|probe| wanted(probe)) {
+        fields.entry(&probe.path).or_default().push(probe);
+    }
     fields
 }
 
@@ -139,7 +140,9 @@ fn violations(lines: &mut Lines, probes: &[&Probe], findings: &[&Finding], verbo
             ],
         );
         if verbose {
-            probes.iter().for_each(|probe| evidence(lines, probe));
+            for probe in probes.iter() {
+                evidence(lines, probe);
+            }
         } else if let Some(probe) = Probe::most_telling(probes).filter(|_| index < FIELDS_WITH_EVIDENCE) {
             evidence(lines, probe);
         }

@@ -2,9 +2,10 @@
 
 use wmcp_types::json::plain;
 use wmcp_types::text::clip;
-use wmcp_types::{CallResult, Claim, Effect, Status};
+use wmcp_types::{CallResult, Claim, Status};
 
 use super::{BAD, BOLD, DOUBT, GOOD, Lines, PLAIN, brief};
+use crate::changes;
 
 const SHOWN_EFFECTS: usize = 12;
 const EFFECTS_AS_EVIDENCE: usize = 2;
@@ -51,7 +52,9 @@ pub fn call(tool: &str, result: &CallResult) -> String {
         );
     }
     effects(&mut lines, 2, result, SHOWN_EFFECTS);
-    result.page_errors.iter().for_each(|error| lines.field(2, "page", &brief(error, 200)));
+    for error in &result.page_errors {
+        lines.field(2, "page", &brief(error, 200));
+    }
     lines.0
 }
 
@@ -62,22 +65,7 @@ pub(super) fn reply_and_effects(lines: &mut Lines, result: &CallResult) {
 }
 
 pub(super) fn effects(lines: &mut Lines, indent: usize, result: &CallResult, limit: usize) {
-    if let Some(navigation) = &result.reply.navigation {
-        let status = navigation.http_status.map_or("no answer".into(), |status| format!("HTTP {status}"));
-        lines.field(indent, "went to", &format!("{} ({status})", clip(&navigation.url, 160)));
+    for (label, text) in changes::labelled(result, limit) {
+        lines.field(indent, label, &text);
     }
-    // The field that the browser filled in only repeats the input.
-    let mut shown: Vec<&Effect> = result.effects.iter().collect();
-    shown.sort_by_key(|effect| effect.filled);
-    for (index, effect) in shown.iter().take(limit).enumerate() {
-        lines.field(indent, if index == 0 { "changed" } else { "" }, &crate::words::effect(effect));
-    }
-    match (shown.len().saturating_sub(limit) + result.effects_omitted, shown.is_empty()) {
-        (_, true) if result.unobserved.is_empty() => {
-            lines.field(indent, "changed", "nothing that can be seen")
-        }
-        (0, _) => {}
-        (more, _) => lines.field(indent, "", &format!("and {more} more")),
-    }
-    result.unobserved.iter().for_each(|gap| lines.field(indent, "unseen", gap));
 }

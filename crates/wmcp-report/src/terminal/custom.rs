@@ -14,10 +14,12 @@ pub fn open_pages(pages: &[OpenPage]) -> String {
             0,
             &[(BOLD, &page.handle), (PLAIN, &clip(&page.url, 200)), (DIM, &counted(page.tool_count, "tool"))],
         );
-        page.reapplied.iter().for_each(|name| lines.field(2, "custom", name));
-        page.skipped
-            .iter()
-            .for_each(|tool| lines.field(2, "skipped", &format!("{}: {}", tool.name, tool.reason)));
+        for name in &page.reapplied {
+            lines.field(2, "custom", name);
+        }
+        for tool in &page.skipped {
+            lines.field(2, "skipped", &format!("{}: {}", tool.name, tool.reason));
+        }
     }
     if pages.is_empty() {
         lines.line(
@@ -39,7 +41,9 @@ pub fn registration(name: &str, registration: &Registration) -> String {
         _ => (BAD, "not saved"),
     };
     lines.line(0, &[(BOLD, name), mark, (DIM, registration.path.as_deref().unwrap_or_default())]);
-    registration.calls.iter().for_each(|result| call::reply_and_effects(&mut lines, result));
+    for result in &registration.calls {
+        call::reply_and_effects(&mut lines, result);
+    }
     lines.0
 }
 

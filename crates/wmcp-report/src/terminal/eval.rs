@@ -18,17 +18,17 @@ pub fn eval(report: &EvalReport, verbose: bool) -> String {
         let source =
             report.replayed.as_ref().map(|folder| format!("replayed from {folder}")).unwrap_or_default();
         lines.line(0, &[(BOLD, model), (PLAIN, &report.target), (DIM, &source)]);
-        report
-            .cases
-            .iter()
-            .filter(|case| case.model == *model)
-            .for_each(|case| one_case(&mut lines, case, report.min_pass_rate, verbose));
+        for case in report.cases.iter().filter(|case| case.model == *model) {
+            one_case(&mut lines, case, report.min_pass_rate, verbose);
+        }
         lines.blank();
     }
     if report.models.len() > 1 {
         table(&mut lines, report);
     }
-    report.warnings.iter().for_each(|warning| lines.line(0, &[(DOUBT, "warning:"), (PLAIN, warning)]));
+    for warning in &report.warnings {
+        lines.line(0, &[(DOUBT, "warning:"), (PLAIN, warning)]);
+    }
     let summary = &report.summary;
     let some = |count: usize, words: &str| if count > 0 { format!("{count} {words}") } else { String::new() };
     lines.line(
@@ -83,11 +83,14 @@ fn one_case(lines: &mut Lines, case: &CaseResult, min_pass_rate: f64, verbose: b
             9,
             &[(label(run.outcome).0, kind), (DIM, &which), (BOLD, &place(&case.file, line)), (PLAIN, step)],
         );
-        run.failure.iter().for_each(|why| failure(lines, why));
-        run.transcript
-            .iter()
-            .filter(|_| verbose || run.outcome == TestOutcome::Failed)
-            .for_each(|turn| one_turn(lines, turn));
+        if let Some(why) = &run.failure {
+            failure(lines, why);
+        }
+        if verbose || run.outcome == TestOutcome::Failed {
+            for turn in &run.transcript {
+                one_turn(lines, turn);
+            }
+        }
     }
 }
 
@@ -153,12 +156,12 @@ pub fn comparison(compared: &EvalComparison) -> String {
             ],
         );
     }
-    compared.unmatched.iter().for_each(|name| {
+    for name in &compared.unmatched {
         lines.line(
             0,
             &[(DOUBT, "not compared "), (PLAIN, &brief(name, 160)), (DIM, "only one report has a rate")],
-        )
-    });
+        );
+    }
     let count = |trend| compared.cases.iter().filter(|case| case.change == trend).count();
     let overall = match compared.overall {
         _ if compared.cases.is_empty() => "No case has a rate in both reports.",

@@ -42,7 +42,9 @@ pub fn findings(findings: &[Finding]) -> String {
 /// The findings of one tool or page, grouped by rule, the gravest first.
 pub(super) fn grouped(lines: &mut Lines, findings: &[&Finding], verbose: bool) {
     let mut by_rule = IndexMap::<&str, Vec<&Finding>>::new();
-    findings.iter().for_each(|finding| by_rule.entry(&finding.rule).or_default().push(finding));
+    for finding in findings.iter() {
+        by_rule.entry(&finding.rule).or_default().push(finding);
+    }
     by_rule.sort_by_key(|_, group| std::cmp::Reverse(group[0].severity));
     for group in by_rule.values() {
         let limit = if verbose { group.len() } else { SHOWN_PER_RULE };
@@ -72,7 +74,9 @@ pub(super) fn grouped(lines: &mut Lines, findings: &[&Finding], verbose: bool) {
 fn evidence(lines: &mut Lines, finding: &Finding) {
     if let Some(evidence) = &finding.evidence {
         lines.field(6, "sent", &clip(&evidence.input.to_string(), 200));
-        evidence.calls.iter().for_each(|result| call::reply_and_effects(lines, result));
+        for result in &evidence.calls {
+            call::reply_and_effects(lines, result);
+        }
     }
     // Only a finding that came from a call has a command worth showing.
     let from_call = |replay: &&str| finding.evidence.is_some() || replay.contains("wmcp call ");
@@ -95,7 +99,9 @@ pub(super) fn fixes(lines: &mut Lines, findings: &[Finding]) {
     by_rule.sort_by_key(|_, finding| std::cmp::Reverse(finding.severity));
     if !by_rule.is_empty() {
         lines.line(0, &[(BOLD, "How to fix"), (DIM, "(wmcp explain RULE says more)")]);
-        by_rule.values().for_each(|finding| lines.line(2, &[(NOTE, &finding.rule), (PLAIN, &finding.fix)]));
+        for finding in by_rule.values() {
+            lines.line(2, &[(NOTE, &finding.rule), (PLAIN, &finding.fix)]);
+        }
         lines.blank();
     }
 }

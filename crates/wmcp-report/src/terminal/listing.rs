@@ -15,7 +15,9 @@ pub fn listing(listing: &Listing) -> String {
     for tool in &listing.tools {
         lines.blank();
         heading(&mut lines, tool, &listing.url);
-        tool.authorship.iter().for_each(|authorship| super::custom::authorship(&mut lines, authorship));
+        if let Some(authorship) = &tool.authorship {
+            super::custom::authorship(&mut lines, authorship);
+        }
         lines.line(2, &[(PLAIN, &brief(&tool.description, 300))]);
         let schema = tool.input_schema.as_ref().unwrap_or(&Value::Null);
         let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
@@ -36,9 +38,9 @@ pub fn listing(listing: &Listing) -> String {
         if fields.len() > SHOWN_PARAMETERS {
             lines.line(4, &[(DIM, &format!("and {} more", fields.len() - SHOWN_PARAMETERS))]);
         }
-        tool.schema_dropped.iter().for_each(|cause| {
-            lines.line(4, &[(BAD, &format!("its schema never reaches an agent: {cause}"))])
-        });
+        if let Some(cause) = &tool.schema_dropped {
+            lines.line(4, &[(BAD, &format!("its schema never reaches an agent: {cause}"))]);
+        }
     }
     lines.0
 }

@@ -56,7 +56,9 @@ impl Lines {
     }
 
     fn coverage(&mut self, coverage: &wmcp_types::Coverage) {
-        coverage.remark().iter().for_each(|remark| self.line(0, &[(DOUBT, remark)]));
+        if let Some(remark) = coverage.remark() {
+            self.line(0, &[(DOUBT, &remark)]);
+        }
     }
 
     fn blank(&mut self) {

@@ -44,7 +44,11 @@ pub fn entry(entry: &Entry) -> String {
                 .map(|last| format!("{}, last at {last}", counted(entry.use_count as usize, "time"))),
         ),
     ];
-    fields.into_iter().for_each(|(label, value)| value.iter().for_each(|value| lines.field(2, label, value)));
+    for (label, value) in fields {
+        if let Some(value) = value {
+            lines.field(2, label, &value);
+        }
+    }
     lines.0
 }
 

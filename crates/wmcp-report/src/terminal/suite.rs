@@ -14,7 +14,9 @@ pub fn suite(report: &SuiteReport, verbose: bool) -> String {
         |a: &TestResult, b: &TestResult| (&a.file, &a.target, a.runtime) == (&b.file, &b.target, b.runtime);
     for tests in report.tests.chunk_by(same_run) {
         lines.line(0, &[(BOLD, &tests[0].file), (PLAIN, &tests[0].target), (DIM, tests[0].runtime.as_str())]);
-        tests.iter().for_each(|test| one_test(&mut lines, test, verbose));
+        for test in tests.iter() {
+            one_test(&mut lines, test, verbose);
+        }
         lines.blank();
     }
     for disagreement in &report.disagreements {
@@ -98,6 +100,10 @@ pub(super) fn failure(lines: &mut Lines, failure: &Failure) {
         field("expected", &clip(&comparison.expected.to_string(), SHOWN_VALUE));
         field("actual", &clip(&comparison.actual.to_string(), SHOWN_VALUE));
     }
-    failure.page_errors.iter().for_each(|error| field("page error", &brief(error, 300)));
-    failure.screenshot.iter().for_each(|path| field("screenshot", path));
+    for error in &failure.page_errors {
+        field("page error", &brief(error, 300));
+    }
+    if let Some(path) = &failure.screenshot {
+        field("screenshot", path);
+    }
 }

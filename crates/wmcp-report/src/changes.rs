@@ -1,0 +1,58 @@
+//! What a call changed, in words. Every format takes them from here.
+
+use wmcp_types::text::clip;
+use wmcp_types::{CallResult, Effect};
+
+use crate::words;
+
+const NOTHING: &str = "nothing that can be seen";
+
+/// For a terminal: a label and a text for each line, with at most `limit` effects.
+pub(crate) fn labelled(result: &CallResult, limit: usize) -> Vec<(&'static str, String)> {
+    let mut lines = Vec::new();
+    if let Some(navigation) = &result.reply.navigation {
+        let status = navigation.http_status.map_or("no answer".into(), |status| format!("HTTP {status}"));
+        lines.push(("went to", format!("{} ({status})", clip(&navigation.url, 160))));
+    }
+    if result.effects.is_empty() && result.unobserved.is_empty() {
+        lines.push(("changed", NOTHING.into()));
+        return lines;
+    }
+    // The field that the browser filled in only repeats the input.
+    let mut ranked: Vec<&Effect> = result.effects.iter().collect();
+    ranked.sort_by_key(|effect| effect.filled);
+    ranked.truncate(limit);
+    for (index, line) in effect_lines(result, &ranked).into_iter().enumerate() {
+        lines.push((if index == 0 && !ranked.is_empty() { "changed" } else { "" }, line));
+    }
+    for gap in &result.unobserved {
+        lines.push(("unseen", gap.clone()));
+    }
+    lines
+}
+
+/// For a file: all of them, in the order in which they were found.
+pub(crate) fn listed(result: &CallResult) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(navigation) = &result.reply.navigation {
+        lines.push(format!("went to {}", navigation.url));
+    }
+    lines.extend(effect_lines(result, &Vec::from_iter(&result.effects)));
+    for gap in &result.unobserved {
+        lines.push(format!("not seen: {gap}"));
+    }
+    if lines.is_empty() {
+        lines.push(NOTHING.into());
+    }
+    lines
+}
+
+/// The effects that are shown, and a count of the call's others.
+fn effect_lines(result: &CallResult, shown: &[&Effect]) -> Vec<String> {
+    let mut lines: Vec<String> = shown.iter().copied().map(words::effect).collect();
+    let more = result.effects.len() - shown.len() + result.effects_omitted;
+    if more > 0 {
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
