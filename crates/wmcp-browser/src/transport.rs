@@ -96,8 +96,8 @@ async fn find_endpoint(address: Url, headers: HeaderMap) -> Result<Url, Box<dyn 
     }
     let mut version_url = address.clone();
     version_url.set_path(&format!("{}/json/version", address.path().trim_end_matches('/')));
-    let client = reqwest::Client::builder()
-        .no_proxy()
+    // The WebSocket goes through no proxy, so neither does this.
+    let client = wmcp_http::direct_client()
         .default_headers(headers)
         .redirect(reqwest::redirect::Policy::none())
         .build()?;

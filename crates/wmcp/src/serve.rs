@@ -10,7 +10,6 @@ use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use include_dir::{Dir, include_dir};
 use percent_encoding::percent_decode_str;
-use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
 pub static DEMOS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../demo");
@@ -33,15 +32,15 @@ pub struct Server {
 
 impl Server {
     pub async fn start(files: Files) -> io::Result<Self> {
-        let listener = TcpListener::bind(("127.0.0.1", 0)).await?;
-        let origin = format!("http://{}", listener.local_addr()?);
+        let server = wmcp_http::Server::on_loopback(0).await?;
+        let origin = server.origin();
         let has_ledger = matches!(&files, Files::Embedded(demo) if demo.path() == Path::new("refunds"));
         let mut app = Router::new().fallback(answer).with_state(Arc::new(files));
         if has_ledger {
             app = app.merge(crate::refunds::routes().map_err(io::Error::other)?);
         }
         let task = tokio::spawn(async move {
-            let _ = axum::serve(listener, app).await;
+            let _ = server.serve(app).await;
         });
         Ok(Self { origin, task })
     }
@@ -74,10 +73,6 @@ impl Files {
 async fn answer(State(files): State<Arc<Files>>, request: Request) -> Response {
     let (request, _) = request.into_parts();
     let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    // Another name for this address would be a page elsewhere reading the folder.
-    if !wmcp_types::net::is_loopback(&format!("http://{}", header(header::HOST))) {
-        return StatusCode::FORBIDDEN.into_response();
-    }
     let decoded = percent_decode_str(request.uri.path()).decode_utf8_lossy();
     let path = decoded.trim_start_matches('/');
     // Nothing outside the folder, and no dotfile such as `.env`.

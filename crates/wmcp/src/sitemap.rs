@@ -7,9 +7,9 @@ use std::time::Duration;
 use flate2::read::GzDecoder;
 use indexmap::IndexSet;
 use url::{Position, Url};
+use wmcp_http::{body_within, client_for};
 use wmcp_types::net::is_loopback;
 use wmcp_types::text::{clip, decode};
-use wmcp_verify::http::{body_within, client_for};
 
 use crate::error::CliError;
 use crate::files;

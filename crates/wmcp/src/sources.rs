@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use sourcemap::{DecodedMap, locate_sourcemap_reference_slice};
 use url::Url;
+use wmcp_http::{body_within, client_for};
 use wmcp_types::net::{is_loopback, without_query};
 use wmcp_types::{AuditReport, Source};
-use wmcp_verify::http::{body_within, client_for};
 
 use crate::target::Target;
 

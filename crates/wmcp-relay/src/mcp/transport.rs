@@ -13,10 +13,9 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use sha2::{Digest, Sha256};
-use tokio::net::TcpListener;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
+use wmcp_http::{Hosts, Server, is_token, random_token};
 
 use super::Handler;
 use crate::Relay;
@@ -60,7 +59,7 @@ pub async fn serve_stdio(relay: Arc<Relay>) -> Result<(), ServeError> {
 }
 
 pub struct HttpServer {
-    listener: TcpListener,
+    server: Server,
     pub address: SocketAddr,
     pub token: String,
 }
@@ -71,48 +70,39 @@ impl HttpServer {
         if !address.ip().is_loopback() {
             return Err(ServeError::NotLoopback(address));
         }
-        let failed = |source| ServeError::Listen { address, source };
-        let listener = TcpListener::bind(address).await.map_err(failed)?;
-        let token = token
-            .filter(|token| !token.is_empty())
-            .unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
-        Ok(Self { address: listener.local_addr().map_err(failed)?, listener, token })
+        let server = Server::bind(address, Hosts::Loopback).await;
+        let server = server.map_err(|source| ServeError::Listen { address, source })?;
+        let token = token.filter(|token| !token.is_empty()).unwrap_or_else(random_token);
+        Ok(Self { address: server.address(), server, token })
     }
 
     pub async fn serve(self, relay: Arc<Relay>) -> Result<(), ServeError> {
-        let Self { listener, address, token } = self;
+        let Self { server, address, token } = self;
         let handler = Handler::new(relay);
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_SESSION);
-        // A page in any browser on this machine has some other origin.
+        // The server has checked the Host. A page in any browser on this machine has some other origin.
         let config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts(["localhost".to_owned(), address.ip().to_string()])
-            .with_allowed_origins([
-                format!("http://{address}"),
-                format!("http://localhost:{}", address.port()),
-            ]);
+            .disable_allowed_hosts()
+            .with_allowed_origins([server.origin(), format!("http://localhost:{}", address.port())]);
         let service = StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(sessions), config);
         let app = Router::new()
             .route_service("/mcp", service)
             .layer(from_fn_with_state(Arc::new(token), authorize));
-        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-        axum::serve(listener, app).await.map_err(|source| ServeError::Listen { address, source })
+        server.serve(app).await.map_err(|source| ServeError::Listen { address, source })
     }
 }
 
 async fn authorize(State(token): State<Arc<String>>, request: Request, next: Next) -> Response {
-    let given =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    // Digests are compared, so the time that it takes says nothing of the token.
-    match given.is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && Sha256::digest(given.trim()) == Sha256::digest(&*token)
-    }) {
-        true => next.run(request).await,
-        false => (
-            StatusCode::UNAUTHORIZED,
-            [(header::WWW_AUTHENTICATE, "Bearer")],
-            "Send the relay's token as Authorization: Bearer TOKEN",
-        )
-            .into_response(),
+    if bearer(&request).is_some_and(|given| is_token(given, &token)) {
+        return next.run(request).await;
     }
+    let remedy = "Send the relay's token as Authorization: Bearer TOKEN";
+    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], remedy).into_response()
+}
+
+fn bearer(request: &Request) -> Option<&str> {
+    let authorization = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, token) = authorization.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

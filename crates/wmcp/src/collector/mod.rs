@@ -12,7 +12,7 @@ use axum::Router;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use tokio::net::TcpListener;
+use wmcp_http::Server;
 use wmcp_store::Telemetry;
 use wmcp_types::net::{OriginPattern, is_allowed, is_loopback, origin_of};
 
@@ -36,9 +36,9 @@ pub struct Collector {
 type Refusal = (StatusCode, String);
 
 impl Collector {
-    pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
+    pub async fn serve(self, server: Server) -> std::io::Result<()> {
         let app = Router::new().fallback(answer).with_state(Arc::new(self));
-        axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await
+        server.serve(app).await
     }
 
     fn allowed_origin(&self, headers: &HeaderMap) -> Option<String> {

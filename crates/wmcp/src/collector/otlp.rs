@@ -75,7 +75,7 @@ impl Forwarder {
         }
         let base = url.path().trim_end_matches('/').trim_end_matches("/v1/traces").to_owned();
         url.set_path(&format!("{base}/v1/traces"));
-        let client = wmcp_verify::http::client_for(url.as_str(), DEADLINE).default_headers(headers()?);
+        let client = wmcp_http::client_for(url.as_str(), DEADLINE).default_headers(headers()?);
         let client = client.build().map_err(|error| CliError::Runtime(std::io::Error::other(error)))?;
         let (sender, spans) = mpsc::channel(QUEUE);
         Ok((Self { url, client, spans, batch: Vec::new() }, Queue(sender)))

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use serde_json::json;
-use tokio::net::TcpListener;
+use wmcp_http::{Hosts, Server};
 use wmcp_store::{Telemetry, places};
 use wmcp_types::Outcome;
 
@@ -18,8 +18,9 @@ pub async fn run(args: &CollectArgs, common: &Common) -> Result<Outcome, CliErro
     let (mut forwarder, queue) = args.otlp.clone().map(Forwarder::new).transpose()?.unzip();
     let unusable =
         |error| CliError::malformed(format!("--listen {}", args.listen), error, "Choose another address");
-    let listener = TcpListener::bind(args.listen).await.map_err(unusable)?;
-    let url = format!("http://{}/", listener.local_addr().map_err(unusable)?);
+    // Pages reach it by a public name, through a proxy or at the address of --listen.
+    let server = Server::bind(args.listen, Hosts::Any).await.map_err(unusable)?;
+    let url = format!("{}/", server.origin());
     if common.json {
         output::print_json_line(&json!({"url": url, "telemetryPath": telemetry.path()}));
     }
@@ -40,10 +41,10 @@ pub async fn run(args: &CollectArgs, common: &Common) -> Result<Outcome, CliErro
     let serve = async {
         match &mut forwarder {
             Some(forwarder) => tokio::select! {
-                served = collector.serve(listener) => served,
+                served = collector.serve(server) => served,
                 () = forwarder.run() => Ok(()),
             },
-            None => collector.serve(listener).await,
+            None => collector.serve(server).await,
         }
     };
     let served = crate::signals::until_signal(serve).await;

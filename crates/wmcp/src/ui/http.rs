@@ -11,7 +11,6 @@ use axum::routing::get;
 use axum::{Json, Router};
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::error::CliError;
@@ -25,7 +24,6 @@ const READS: [&str; 5] = ["state", "screen", "findings", "report", "scenario"];
 pub struct Asked(pub Value, pub oneshot::Sender<Result<Value, CliError>>);
 
 pub struct Door {
-    pub port: u16,
     pub token: String,
     pub requests: mpsc::Sender<Asked>,
 }
@@ -41,7 +39,7 @@ pub fn router(door: Door) -> Router {
         .with_state(door)
 }
 
-/// Host keeps out a page whose name resolves here, Origin any other page, and the token other users of this machine.
+/// The server has checked the Host. Origin keeps out any other page, and the token other users of this machine.
 async fn admit(
     State(door): State<Arc<Door>>,
     Query(query): Query<HashMap<String, String>>,
@@ -50,19 +48,15 @@ async fn admit(
 ) -> Response {
     let headers = request.headers();
     let header = move |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(header::HOST).filter(|host| {
-        ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{}", door.port))
-    });
-    if host.is_none_or(|host| header(header::ORIGIN).is_some_and(|origin| origin != format!("http://{host}")))
-    {
+    let own_origin = format!("http://{}", header(header::HOST).unwrap_or_default());
+    if header(header::ORIGIN).is_some_and(|origin| origin != own_origin) {
         return (StatusCode::FORBIDDEN, "The inspector answers only its own page.").into_response();
     }
     let given = header(header::AUTHORIZATION)
         .and_then(|value| value.strip_prefix("Bearer "))
         .or(query.get("token").map(String::as_str));
-    // Digests are compared, so the time that it takes says nothing of the token.
     if !request.uri().path().starts_with("/files/")
-        && given.is_none_or(|given| Sha256::digest(given) != Sha256::digest(&door.token))
+        && given.is_none_or(|given| !wmcp_http::is_token(given, &door.token))
     {
         return (StatusCode::UNAUTHORIZED, "Open the whole address that `wmcp ui` printed, with its token.")
             .into_response();

@@ -10,7 +10,6 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_evals::model::{Model, ModelError};
@@ -81,10 +80,10 @@ pub async fn run(args: &UiArgs, common: &Common) -> Result<Outcome, CliError> {
         targets: RefCell::new(setup.config.targets.iter().cloned().chain(demos).collect()),
     };
 
-    let listener = TcpListener::bind(("127.0.0.1", args.port)).await.map_err(CliError::Serve)?;
-    let (port, token) =
-        (listener.local_addr().map_err(CliError::Serve)?.port(), uuid::Uuid::new_v4().simple().to_string());
-    let (url, (requests, inbox)) = (format!("http://127.0.0.1:{port}/?token={token}"), mpsc::channel(64));
+    let server = wmcp_http::Server::on_loopback(args.port).await.map_err(CliError::Serve)?;
+    let token = wmcp_http::random_token();
+    let url = format!("{}/?token={token}", server.origin());
+    let (requests, inbox) = mpsc::channel(64);
     let serve = async {
         if let Some(target) = &args.target {
             let (reply, opened) = oneshot::channel();
@@ -98,7 +97,7 @@ pub async fn run(args: &UiArgs, common: &Common) -> Result<Outcome, CliError> {
         }
         output::note("The inspector runs until Ctrl-C.\n");
         (!args.no_open && std::io::IsTerminal::is_terminal(&std::io::stdout())).then(|| output::open(&url));
-        axum::serve(listener, http::router(Door { port, token, requests })).await.map_err(CliError::Serve)
+        server.serve(http::router(Door { token, requests })).await.map_err(CliError::Serve)
     };
     let all = async {
         tokio::select! {

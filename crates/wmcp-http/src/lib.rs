@@ -1,0 +1,9 @@
+//! HTTP outside the browser: the one server, its tokens, and the requests that wmcp makes itself.
+
+mod client;
+mod server;
+mod token;
+
+pub use self::client::{body_within, client_for, direct_client};
+pub use self::server::{Hosts, Server};
+pub use self::token::{is_token, random_token};
