@@ -2,12 +2,15 @@
 
 pub mod agent;
 pub mod analyze;
+pub mod batch;
+pub mod case_files;
 mod cases;
 pub mod chat;
 pub mod compare;
 mod conversation;
 pub mod harness;
 pub mod model;
+pub mod models;
 pub mod rates;
 mod report;
 pub mod run;

@@ -14,6 +14,7 @@ pub mod mcp;
 mod open;
 mod options;
 mod outcome;
+pub mod pages;
 mod policy;
 mod recall;
 mod records;

@@ -5,6 +5,7 @@ mod digest;
 mod html;
 mod junit;
 mod markdown;
+pub mod merge;
 mod relay_eval;
 mod report;
 mod sarif;

@@ -1,88 +1,67 @@
 //! Every way in which a command can fail to tell. All of them exit 2.
 
-use std::io;
-
-use wmcp_browser::BrowserError;
+use wmcp_evals::harness::HarnessError;
+use wmcp_evals::model::ModelError;
+use wmcp_project::ProjectError;
+use wmcp_relay::RelayError;
+use wmcp_relay::mcp::ServeError;
+use wmcp_relay::pages::PageError;
+use wmcp_store::StoreError;
 use wmcp_verify::VerifyError;
+use wmcp_web::collector::CollectorError;
+use wmcp_web::inspector::InspectorError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CliError {
     #[error(transparent)]
+    Project(#[from] ProjectError),
+    #[error(transparent)]
     Verify(#[from] VerifyError),
     #[error(transparent)]
-    Relay(#[from] wmcp_relay::RelayError),
+    Relay(#[from] RelayError),
     #[error(transparent)]
-    Mcp(#[from] wmcp_relay::mcp::ServeError),
+    Mcp(#[from] ServeError),
     #[error(transparent)]
-    Store(#[from] wmcp_store::StoreError),
+    OpenPage(#[from] PageError),
     #[error(transparent)]
-    Model(#[from] wmcp_evals::model::ModelError),
+    Store(#[from] StoreError),
     #[error(transparent)]
-    Harness(#[from] wmcp_evals::harness::HarnessError),
-    #[error("--filter: no name has that text. It is plain text, not a pattern")]
-    NothingChosen,
+    Model(#[from] ModelError),
     #[error(transparent)]
-    OpenPage(#[from] crate::pages::Failure),
-    #[error(
-        "the page {0} is not open: it was closed, it was idle too long, or its browser ended. `wmcp open URL` opens it again, and `wmcp list` shows what is open"
-    )]
-    DeadHandle(String),
+    Harness(#[from] HarnessError),
+    #[error(transparent)]
+    Inspector(#[from] InspectorError),
+    #[error(transparent)]
+    Collector(#[from] CollectorError),
     #[error("the registry has nothing for `{0}`. `wmcp registry list` shows what it has")]
     NotInRegistry(String),
-    #[error("cannot write {name}: {source}. Check the path")]
-    Unwritable { name: String, source: io::Error },
-    #[error("cannot read {name}: {source}. Check the path")]
-    Unreadable { name: String, source: io::Error },
-    /// `name` is a file, perhaps with a line, or an argument.
-    #[error("{name}: {problem}. {remedy}")]
-    Malformed { name: String, problem: String, remedy: String },
-    #[error("{place}: {problem} (see {manual})")]
-    BadFile { place: String, problem: String, manual: String },
-    #[error("`{target}` is not a target: {problem}")]
-    Target { target: String, problem: String },
-    #[error("no target: name a page (wmcp audit localhost:3000), or list `targets` in wmcp.toml")]
-    NoTarget,
-    #[error("no target: {0} lists none. Put one on each line")]
-    NoTargetIn(String),
     #[error("there is no rule `{id}`. {}", nearest.map_or("`wmcp explain` lists them".into(), |rule| format!("Did you mean `{rule}`?")))]
     UnknownRule { id: String, nearest: Option<&'static str> },
-    #[error("cannot serve on loopback: {0}")]
-    Serve(io::Error),
     #[error("cannot start: {0}")]
-    Runtime(io::Error),
-}
-
-impl From<BrowserError> for CliError {
-    fn from(error: BrowserError) -> Self {
-        Self::Verify(error.into())
-    }
+    Runtime(std::io::Error),
 }
 
 impl CliError {
+    /// `name` is a flag, an argument or a file.
     pub fn malformed(name: impl Into<String>, problem: impl ToString, remedy: impl Into<String>) -> Self {
-        Self::Malformed { name: name.into(), problem: problem.to_string(), remedy: remedy.into() }
-    }
-
-    /// Whether no later call on the same page can work either.
-    pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::DeadHandle(_)) || matches!(self, Self::Verify(error) if error.is_fatal())
+        ProjectError::malformed(name, problem, remedy).into()
     }
 
     /// A short, stable name for the cause.
     pub fn code(&self) -> &str {
         match self {
+            Self::Project(error) => error.code(),
             Self::Verify(error) => error.code(),
             Self::Relay(error) => error.code(),
-            Self::OpenPage(failure) => &failure.code,
+            Self::OpenPage(error) => error.code(),
             Self::Model(error) => error.code(),
-            Self::Harness(_) | Self::NothingChosen => "bad-input",
-            Self::DeadHandle(_) => "dead-handle",
-            Self::Store(_) | Self::Unwritable { .. } => "file",
+            Self::Inspector(error) => error.code(),
+            Self::Collector(error) => error.code(),
+            Self::Harness(_) => "bad-input",
+            Self::Store(_) => "file",
             Self::NotInRegistry(_) => "no-such-tool",
-            Self::Unreadable { .. } | Self::Malformed { .. } | Self::BadFile { .. } => "bad-input",
-            Self::Target { .. } | Self::NoTarget | Self::NoTargetIn(_) => "bad-target",
             Self::UnknownRule { .. } => "no-such-rule",
-            Self::Serve(_) | Self::Runtime(_) | Self::Mcp(_) => "system",
+            Self::Runtime(_) | Self::Mcp(_) => "system",
         }
     }
 }

@@ -10,7 +10,7 @@ const GRACE: Duration = Duration::from_secs(15);
 
 static INTERRUPTED: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
 
-/// Like [`until_signal`], but a command that is inside [`unless_interrupted`] may conclude first. A second signal ends it at once.
+/// Like [`until_signal`], but a command that awaits [`interruption`] may conclude first. A second signal ends it at once.
 pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
     let mut command = std::pin::pin!(command);
     let ending = until_signal(&mut command).await;
@@ -19,11 +19,6 @@ pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
         let _ = tokio::time::timeout(GRACE, until_signal(command)).await;
     }
     ending
-}
-
-/// `None` after a signal, and the caller goes on to report what was done.
-pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Option<T> {
-    wmcp_evals::unless_stopped(&interruption, work).await
 }
 
 /// Returns after a signal. A command that awaits this gets time to conclude.
@@ -44,8 +39,9 @@ pub async fn until_signal<T>(work: impl Future<Output = T>) -> Option<T> {
     }
 }
 
+/// Returns at the next signal.
 #[cfg(unix)]
-async fn ending_signal() {
+pub async fn ending_signal() {
     use tokio::signal::unix::{SignalKind, signal};
 
     match (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
@@ -58,7 +54,7 @@ async fn ending_signal() {
 }
 
 #[cfg(not(unix))]
-async fn ending_signal() {
+pub async fn ending_signal() {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending().await
     }

@@ -38,7 +38,8 @@ pub async fn run_until(
     scoring: Option<&Scoring>,
     on_run: &dyn Fn(&Value),
 ) -> Result<Value, HarnessError> {
-    let (clock, mut runs) = (Clock::start(), Vec::new());
+    let clock = Clock::start();
+    let mut runs = Vec::new();
     for case in &manifest.cases {
         let run = run_case(stop, case, runner).await?;
         on_run(&run);
@@ -63,10 +64,9 @@ pub(crate) fn summary(runs: &[Value], score: &Value) -> Value {
     })
 }
 
+/// A word with a NUL is written as it is, and the program then fails to start.
 fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word.chars().all(|character| character.is_ascii_alphanumeric() || "-_./@=:".contains(character));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shlex::Quoter::new().allow_nul(true).quote(word).expect("only a NUL cannot be quoted").into()
 }
 
 async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Result<Value, HarnessError> {
@@ -92,7 +92,10 @@ async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Re
     let clock = Clock::start();
     run["startedAt"] = wmcp_store::now().into();
     match unless_stopped(stop, execute(case, &invocation, [&stdout, &stderr], runner.timeout)).await {
-        None => (run["status"], run["error"]) = ("failed".into(), NOT_FINISHED.into()),
+        None => {
+            run["status"] = "failed".into();
+            run["error"] = NOT_FINISHED.into();
+        }
         Some(Ok((exit, timed_out))) => {
             run["status"] = if timed_out {
                 "timeout"
@@ -102,8 +105,9 @@ async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Re
                 "failed"
             }
             .into();
-            (run["exitCode"], run["signal"], run["timedOut"]) =
-                (exit.code().into(), exit.signal().into(), timed_out.into());
+            run["exitCode"] = exit.code().into();
+            run["signal"] = exit.signal().into();
+            run["timedOut"] = timed_out.into();
             if run["status"] == "failed" {
                 run["error"] = format!(
                     "the agent's program failed ({exit}). See {} and {}",
@@ -122,8 +126,10 @@ async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Re
             .into();
         }
     }
-    (run["durationMs"], run["finishedAt"]) = (clock.milliseconds().into(), wmcp_store::now().into());
-    [&stdout, &stderr].into_iter().try_for_each(|path| remove_keys(path))?;
+    run["durationMs"] = clock.milliseconds().into();
+    run["finishedAt"] = wmcp_store::now().into();
+    remove_keys(&stdout)?;
+    remove_keys(&stderr)?;
     write_json(&case.case_dir.join(ENDING), &run)?;
     Ok(run)
 }
@@ -149,7 +155,9 @@ struct Group(Option<Pid>);
 
 impl Group {
     fn signal(&self, signal: Signal) {
-        let _ = self.0.map(|pid| kill_process_group(pid, signal));
+        if let Some(pid) = self.0 {
+            let _ = kill_process_group(pid, signal);
+        }
     }
 }
 

@@ -1,130 +1,176 @@
 //! `wmcp audit`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use clap::{Args, ValueEnum};
 use indexmap::IndexSet;
+use wmcp_evals::case_files::read_examples;
+use wmcp_project::auditing::{self, Audited, default_options};
+use wmcp_project::shard::{Share, is_ours};
+use wmcp_project::{Setup, TargetList, files, reports};
 use wmcp_report::terminal;
-use wmcp_schema::regex;
 use wmcp_types::{AuditReport, Outcome, Phase};
-use wmcp_verify::audit::{AuditOptions, apply_baseline};
+use wmcp_verify::audit::{AuditOptions, Event, apply_baseline};
 
-use crate::auditing::{Audited, default_options, perform};
-use crate::cli::{AuditArgs, Common, PhaseArg};
+use super::export;
 use crate::error::CliError;
-use crate::output::{self, Progress};
-use crate::setup::Setup;
-use crate::shard::is_ours;
-use crate::{files, reports};
+use crate::flags::{Common, IsolationArg, VerdictArgs};
+use crate::progress::Progress;
+use crate::{output, setup, signals};
+
+#[derive(Debug, Args)]
+pub struct AuditArgs {
+    /// The pages [default: `targets` in wmcp.toml]
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Audit the targets in this file too, one to a line (- for standard input)
+    #[arg(long = "targets", aliases = ["targets-file", "urls"], value_name = "FILE")]
+    pub target_file: Option<PathBuf>,
+    /// Audit the pages of this sitemap too. Those without tools are passed over
+    #[arg(long, value_name = "URL|FILE")]
+    pub sitemap: Option<String>,
+    /// How many targets are audited at once. Those of one server can disturb each other
+    #[arg(long, short, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
+    pub jobs: u16,
+    /// Do only this share of the run, such as 2/4. `wmcp report merge` joins the results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Share>,
+    /// Run only these phases
+    #[arg(long, value_delimiter = ',', value_name = "PHASES")]
+    pub only: Vec<PhaseArg>,
+    /// Audit only this tool (repeatable)
+    #[arg(long = "tool", value_name = "NAME")]
+    pub tools: Vec<String>,
+    /// When trials get a clean page
+    #[arg(long, default_value = "auto")]
+    pub isolation: IsolationArg,
+    /// Off loopback, call tools that are not read-only; and let non-GET requests leave loopback
+    #[arg(long)]
+    pub allow_writes: bool,
+    /// Call tools marked consequentialHint
+    #[arg(long)]
+    pub allow_consequential: bool,
+    /// Take example inputs from the expected calls in this evals.json (repeatable)
+    #[arg(long, value_name = "FILE")]
+    pub evals: Vec<PathBuf>,
+    /// Also audit tools that appear within this many calls
+    #[arg(long, default_value_t = 1, value_name = "CALLS")]
+    pub depth: usize,
+    /// The same seed gives the same probes
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Fail only on findings that this earlier `audit --json` report lacks
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Save the findings as regression cases: .yaml for `wmcp test`, .json for `wmcp eval smoke` (repeatable)
+    #[arg(long = "export", value_name = "FILE")]
+    pub exports: Vec<PathBuf>,
+    /// Put screenshots in the JSON, for an HTML report later. An HTML report takes them by itself
+    #[arg(long)]
+    pub screenshots: bool,
+    #[command(flatten)]
+    pub verdict: VerdictArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PhaseArg {
+    Lint,
+    Probes,
+    Effects,
+}
 
 pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
+    let setup = setup::read(common)?;
     let options = options(args, &setup)?;
-    let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
-    args.exports.iter().try_for_each(|path| super::export::check(path))?;
-    reports::check(&args.verdict.reports)?;
-    let is_baseline = |path: &&PathBuf| {
-        path.canonicalize().is_ok_and(|path| {
-            args.baseline.as_ref().and_then(|baseline| baseline.canonicalize().ok()) == Some(path)
-        })
-    };
-    if let Some(path) = args.verdict.reports.iter().find(is_baseline) {
-        return Err(CliError::malformed(
-            files::name_of(path),
-            "it is the baseline, and new findings would become known",
-            "To renew it, leave out --baseline",
-        ));
-    }
-    let (all, optional) = targets(args, &setup, common).await?;
-    let (positions, names): (Vec<usize>, Vec<String>) =
-        all.iter().cloned().enumerate().filter(|(unit, _)| is_ours(args.shard, *unit)).unzip();
-    let progress = Progress::new();
-    let Audited { mut report, loss } =
-        perform(&names, args.jobs.into(), &options, &setup, &|event, target| progress.show(event, target))
+    let baseline = args.baseline.as_deref().map(reports::read_baseline).transpose()?;
+    check_destinations(args)?;
+    let targets =
+        TargetList::gather(&args.targets, args.target_file.as_deref(), args.sitemap.as_deref(), &setup)
             .await?;
-    drop(progress);
-    report.coverage.shard = args
-        .shard
-        .map(|share| share.record(&(&all, &options.phases, &options.tools, options.seed), positions));
-    for page in report.targets.iter_mut().filter(|page| {
-        optional.contains(&page.target)
-            && page
-                .diagnosis
-                .iter()
-                .all(|cause| matches!(cause.code.as_str(), "nothing-registered" | "not-html"))
-    }) {
-        page.diagnosis.clear();
-    }
+    let (positions, names): (Vec<usize>, Vec<String>) =
+        targets.all.iter().cloned().enumerate().filter(|(unit, _)| is_ours(args.shard, *unit)).unzip();
+    let Audited { mut report, loss } = with_progress(&names, args.jobs.into(), &options, &setup).await?;
 
-    let audited = |name: &&String| {
-        report
-            .targets
-            .iter()
-            .any(|page| page.tools.iter().any(|tool| tool.name == **name) || page.tools.is_empty())
-    };
-    let unknown = setup.config.tools.keys().filter(|name| {
-        args.tools.is_empty() && args.targets.is_empty() && args.shard.is_none() && !audited(name)
-    });
-    let unknown: Vec<String> =
-        unknown.map(|name| format!("wmcp.toml has settings for `{name}`, which no target offers")).collect();
-    report.warnings.extend(unknown);
-    baseline.iter().for_each(|baseline| apply_baseline(&mut report, baseline));
+    let plan = (&targets.all, &options.phases, &options.tools, options.seed);
+    report.coverage.shard = args.shard.map(|share| share.record(&plan, positions));
+    targets.excuse_pages_without_tools(&mut report);
+    let is_whole_project = args.tools.is_empty() && args.targets.is_empty() && args.shard.is_none();
+    if is_whole_project {
+        report.warnings.extend(auditing::unused_settings(&setup.config, &report));
+    }
+    if let Some(baseline) = &baseline {
+        apply_baseline(&mut report, baseline);
+    }
     report.summarize(report.summary.seconds);
     if common.json {
-        let causes = report.targets.iter().flat_map(|page| &page.diagnosis);
-        let causes: IndexSet<String> =
-            causes.map(|cause| format!("{}. {}", cause.message, cause.remedy)).collect();
-        causes.iter().for_each(|cause| output::note(&terminal::error(cause.trim_end_matches(['.', ' ']))));
+        note_causes(&report);
     }
-    let outcome = super::conclude(&mut report, loss.as_ref(), &args.verdict, common.json)?;
-    args.exports.iter().try_for_each(|path| super::export::write(path, &report))?;
+    let outcome = conclude(&mut report, loss.map(CliError::from), &args.verdict, common)?;
+    for path in &args.exports {
+        export::write(path, &report)?;
+    }
     Ok(outcome)
 }
 
-/// Every target of the whole run, and those among them that only a sitemap names.
-async fn targets(
-    args: &AuditArgs,
-    setup: &Setup<'_>,
+pub async fn with_progress(
+    names: &[String],
+    jobs: usize,
+    options: &AuditOptions,
+    setup: &Setup,
+) -> Result<Audited, CliError> {
+    let progress = Progress::new();
+    let listener = |event: Event<'_>, target: &str| progress.of_audit(event, target);
+    Ok(auditing::perform(names, jobs, options, setup, &listener, signals::interruption()).await?)
+}
+
+/// Prints and saves a report. `loss` is what cut the audit short.
+pub fn conclude(
+    report: &mut AuditReport,
+    loss: Option<CliError>,
+    args: &VerdictArgs,
     common: &Common,
-) -> Result<(IndexSet<String>, IndexSet<String>), CliError> {
-    let mut all: IndexSet<String> = args.targets.iter().cloned().collect();
-    if let Some(path) = &args.target_file {
-        let text = files::read_text(path)?;
-        all.extend(
-            text.lines()
-                .filter_map(|line| regex!(r"^\s*#|\s#(\s|$)").split(line).next().map(str::trim))
-                .filter(|line| !line.is_empty())
-                .map(|line| crate::target::beside(path, line)),
-        );
+) -> Result<Outcome, CliError> {
+    report.fail_on = args.fail_on.severity();
+    let printed = output::WithError { result: &report, error: loss.as_ref().map(output::error_json) };
+    output::print_either(common.json, &printed, &terminal::audit(report, args.verbose));
+    reports::save(&args.reports, report)?;
+    Ok(report.outcome(report.fail_on))
+}
+
+fn check_destinations(args: &AuditArgs) -> Result<(), CliError> {
+    for path in &args.exports {
+        export::check(path)?;
     }
-    let named = all.len();
-    if let Some(sitemap) = &args.sitemap {
-        all.extend(crate::sitemap::pages(sitemap, &setup.headers, common.offline).await?);
-    }
-    let optional = all.iter().skip(named).cloned().collect();
-    if all.is_empty() {
-        if let Some(path) = &args.target_file {
-            return Err(CliError::NoTargetIn(files::name_of(path)));
+    reports::check(&args.verdict.reports)?;
+    let Some(baseline) = args.baseline.as_ref().and_then(|path| path.canonicalize().ok()) else {
+        return Ok(());
+    };
+    for path in &args.verdict.reports {
+        if path.canonicalize().is_ok_and(|path| path == baseline) {
+            return Err(CliError::malformed(
+                files::name_of(path),
+                "it is the baseline, and new findings would become known",
+                "To renew it, leave out --baseline",
+            ));
         }
-        all.extend(setup.config.targets.iter().cloned());
     }
-    if all.is_empty() { Err(CliError::NoTarget) } else { Ok((all, optional)) }
+    Ok(())
 }
 
-fn read_baseline(path: &Path) -> Result<AuditReport, CliError> {
-    let remedy = "Make one with `wmcp audit TARGET --json > FILE`";
-    let saved = files::read_json(path).map_err(|error| match error {
-        CliError::Unreadable { name, source } => CliError::malformed(name, source, remedy),
-        other => other,
-    })?;
-    serde_json::from_value(saved).map_err(|error| {
-        CliError::malformed(files::name_of(path), format!("it is not an audit's report ({error})"), remedy)
-    })
+/// Why pages could not be audited, for a person who does not read the JSON.
+fn note_causes(report: &AuditReport) {
+    let causes = report.targets.iter().flat_map(|page| &page.diagnosis);
+    let causes: IndexSet<String> =
+        causes.map(|cause| format!("{}. {}", cause.message, cause.remedy)).collect();
+    for cause in causes {
+        output::complain(cause.trim_end_matches(['.', ' ']));
+    }
 }
 
-fn options(args: &AuditArgs, setup: &Setup<'_>) -> Result<AuditOptions, CliError> {
+fn options(args: &AuditArgs, setup: &Setup) -> Result<AuditOptions, CliError> {
     let mut settings = setup.config.tools.clone();
     for path in &args.evals {
-        for (tool, example) in files::read_eval_examples(path)? {
+        for (tool, example) in read_examples(path)? {
             settings.entry(tool).or_default().examples.push(example);
         }
     }

@@ -1,38 +1,55 @@
 //! `wmcp call`.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use serde_json::json;
+use wmcp_project::{ProjectError, Target, files};
+use wmcp_relay::pages::Action;
 use wmcp_report::terminal;
 use wmcp_types::{CallResult, Listing, Outcome, Step};
-use wmcp_verify::{SessionOptions, VerifyError};
+use wmcp_verify::{Session, SessionOptions, VerifyError};
 
-use crate::cli::{CallArgs, Common, Dialogs};
+use super::list;
 use crate::error::CliError;
-use crate::pages::Action;
-use crate::setup::Setup;
-use crate::target::Target;
-use crate::{files, output};
+use crate::flags::{Calling, Common};
+use crate::{output, setup};
+
+#[derive(Debug, Args)]
+pub struct CallArgs {
+    /// The page
+    pub target: String,
+    /// The tool's name
+    #[arg(required_unless_present = "batch")]
+    pub tool: Option<String>,
+    /// A JSON object, or @FILE (@- for standard input) [default: {}]
+    #[arg(value_name = "JSON|@FILE")]
+    pub input: Option<String>,
+    /// Run the {"tool", "input"} lines of a file (- for standard input) in order, on one page
+    #[arg(long, value_name = "FILE", conflicts_with = "tool")]
+    pub batch: Option<PathBuf>,
+    #[command(flatten)]
+    pub calling: Calling,
+}
 
 pub async fn run(args: &CallArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
+    let setup = setup::read(common)?;
     let steps = steps(args)?;
-    if let Some(handle) = setup.handle(&args.target, Some(&args.calling)) {
-        let listing = super::list::of_open_page(&handle, &setup).await?;
-        return call_all(&listing, &steps, args, common, async |step, _| {
-            handle.ask(Action::Call(step.clone())).await
-        })
-        .await;
+    let calling = args.calling.options();
+    if let Some(handle) = setup.handle(&args.target, calling) {
+        let listing = list::of_open_page(&handle, &setup).await?;
+        let call = async |step: &Step, _| Ok(handle.ask(Action::Call(step.clone())).await?);
+        return Ok(call_all(&listing, &steps, args, common, call).await?);
     }
     let target = Target::open(&args.target).await?;
-    let site = setup.site_options_for_call(&target, &args.calling)?;
-    let options = SessionOptions { accept_dialogs: args.calling.dialogs == Dialogs::Accept, lasting: false };
-    super::with_session(&setup, &target, site, options, async |session| {
-        let listing = super::list::announced(session.listing(), Some(&target), &setup);
-        call_all(&listing, &steps, args, common, async |step, is_last| {
-            Ok(session.call(step, is_last).await?)
-        })
-        .await
-    })
-    .await
+    let site = setup.site_options_for_call(&target, calling)?;
+    let options = SessionOptions { accept_dialogs: calling.accept_dialogs, lasting: false };
+    let work = async |session: &mut Session<'_>| {
+        let listing = list::announced(session.listing(), Some(&target), &setup);
+        let call = async |step: &Step, is_last| Ok(session.call(step, is_last).await?);
+        call_all(&listing, &steps, args, common, call).await
+    };
+    Ok(setup.with_session(&target, site, options, work).await?)
 }
 
 /// `call` is told whether a step is the last.
@@ -41,15 +58,16 @@ async fn call_all(
     steps: &[Step],
     args: &CallArgs,
     common: &Common,
-    mut call: impl AsyncFnMut(&Step, bool) -> Result<CallResult, CliError>,
-) -> Result<Outcome, CliError> {
-    match (listing.tools.is_empty(), &args.batch) {
-        (true, _) => Err(VerifyError::NoSuchTool { name: steps[0].tool.clone(), known: Vec::new() }.into()),
-        (false, Some(_)) => batch(call, steps, common.json).await,
-        (false, None) => {
-            Ok(show(&steps[0], &call(&steps[0], true).await?, common.json.then_some(output::print_json)))
-        }
+    mut call: impl AsyncFnMut(&Step, bool) -> Result<CallResult, ProjectError>,
+) -> Result<Outcome, ProjectError> {
+    if listing.tools.is_empty() {
+        return Err(VerifyError::NoSuchTool { name: steps[0].tool.clone(), known: Vec::new() }.into());
     }
+    if args.batch.is_some() {
+        return batch(call, steps, common.json).await;
+    }
+    let result = call(&steps[0], true).await?;
+    Ok(show(&steps[0], &result, common.json.then_some(output::print_json)))
 }
 
 /// Never empty.
@@ -79,17 +97,17 @@ fn steps(args: &CallArgs) -> Result<Vec<Step>, CliError> {
 
 /// A line that cannot be called still gets its line of output, and the rest go on.
 async fn batch(
-    mut call: impl AsyncFnMut(&Step, bool) -> Result<CallResult, CliError>,
+    mut call: impl AsyncFnMut(&Step, bool) -> Result<CallResult, ProjectError>,
     steps: &[Step],
     as_json: bool,
-) -> Result<Outcome, CliError> {
+) -> Result<Outcome, ProjectError> {
     let mut outcome = Outcome::Passed;
     for (index, step) in steps.iter().enumerate() {
         outcome = outcome.max(match call(step, index + 1 == steps.len()).await {
             Ok(result) => show(step, &result, as_json.then_some(output::print_json_line)),
             Err(error) if error.is_fatal() => return Err(error),
             Err(error) => {
-                output::note(&terminal::error(&format!("call {}: {error}", index + 1)));
+                output::complain(&format!("call {}: {error}", index + 1));
                 if as_json {
                     let message = error.to_string();
                     output::print_json_line(&json!({"status": null, "output": null, "error": message, "code": error.code(), "claim": "unclear", "effects": []}));

@@ -1,31 +1,97 @@
 //! `wmcp check`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use wmcp_browser::{Browser, BrowserOptions};
+use clap::{Args, ValueEnum};
+use wmcp_project::{Target, checking, environment, files, reports};
+use wmcp_relay::pages::Action;
 use wmcp_types::{Environment, Mode, Outcome, Proof, Step};
-use wmcp_verify::check::{CheckOptions, Expectation, Observer, check};
+use wmcp_verify::check::{CheckOptions, Expectation, Observer};
 
-use crate::cli::{CheckArgs, Common, Dialogs, ExpectArg, ModeArg};
+use super::list;
 use crate::error::CliError;
-use crate::pages::Action;
-use crate::setup::Setup;
-use crate::sources::Sources;
-use crate::target::Target;
-use crate::{files, output, reports};
+use crate::flags::{Calling, Common};
+use crate::{output, setup};
+
+#[derive(Debug, Args)]
+pub struct CheckArgs {
+    /// The page. A leading `run` is accepted, as Action Check has it
+    #[arg(value_name = "TARGET", num_args = 0..=2)]
+    pub words: Vec<String>,
+    /// Another way to name the page
+    #[arg(long, value_name = "TARGET")]
+    pub url: Option<String>,
+    /// The tool to check
+    #[arg(long, value_name = "NAME")]
+    pub tool: String,
+    /// A JSON object, or @FILE
+    #[arg(long, default_value = "{}", value_name = "JSON")]
+    pub input: String,
+    /// One call, or the same call twice
+    #[arg(long, default_value = "retry")]
+    pub mode: ModeArg,
+    /// Decide by this alone: css:SELECTOR, storage:KEY, url:PATH or tool:NAME (repeatable)
+    #[arg(long = "watch", value_name = "WHAT")]
+    pub watches: Vec<wmcp_verify::check::Watch>,
+    /// Decide by the effectCount that this ES module returns
+    #[arg(long, value_name = "MODULE.mjs", conflicts_with = "watches")]
+    pub observe: Option<PathBuf>,
+    /// Which way a success moves effectCount [default: increase]
+    #[arg(long, requires = "observe")]
+    pub expect: Option<ExpectArg>,
+    /// Let the first call's write reach the server, and lose its response
+    #[arg(long)]
+    pub drop_ack: bool,
+    /// Wait this long after each reply as well, for a slow back end
+    #[arg(long, default_value_t = 0, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=600_000))]
+    pub settle_ms: u64,
+    /// Click this element first, as a person would (repeatable)
+    #[arg(long = "click", value_name = "SELECTOR")]
+    pub clicks: Vec<String>,
+    /// Save the result as .json, .xml (JUnit), .sarif, .md or .html too (repeatable)
+    #[arg(long = "report", value_name = "FILE")]
+    pub reports: Vec<PathBuf>,
+    /// Put screenshots in the JSON, for an HTML report later. An HTML report takes them by itself
+    #[arg(long)]
+    pub screenshots: bool,
+    #[command(flatten)]
+    pub calling: Calling,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ModeArg {
+    Once,
+    Retry,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ExpectArg {
+    Increase,
+    Decrease,
+    Change,
+}
 
 pub async fn run(args: &CheckArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
+    let setup = setup::read(common)?;
     let options = options(args)?;
     reports::check(&args.reports)?;
-    let mut proof: Proof = match setup.handle(target_name(args)?, Some(&args.calling)) {
+    let name = target_name(args)?;
+    let calling = args.calling.options();
+    let mut proof: Proof = match setup.handle(name, calling) {
         Some(handle) => {
-            super::list::of_open_page(&handle, &setup).await?;
+            list::of_open_page(&handle, &setup).await?;
             handle.ask(Action::Check(Box::new(options))).await?
         }
-        None => on_clean_page(args, &setup, &options).await?,
+        None => {
+            let target = Target::open(name).await?;
+            let announce = |listing| {
+                list::announced(listing, Some(&target), &setup);
+            };
+            checking::perform(&target, &options, calling, args.observe.as_deref(), &setup, announce).await?
+        }
     };
-    proof.environment = Environment { browser: proof.environment.browser, ..super::environment(Vec::new()) };
+    proof.environment = Environment { browser: proof.environment.browser, ..environment(Vec::new()) };
     // Action Check's command line always prints the proof.
     if common.json || is_action_check(args) {
         output::print_json(&proof);
@@ -34,33 +100,6 @@ pub async fn run(args: &CheckArgs, common: &Common) -> Result<Outcome, CliError>
     }
     reports::save(&args.reports, &proof)?;
     Ok(proof.verdict.outcome())
-}
-
-async fn on_clean_page(
-    args: &CheckArgs,
-    setup: &Setup<'_>,
-    options: &CheckOptions,
-) -> Result<Proof, CliError> {
-    let target = Target::open(target_name(args)?).await?;
-    let site = setup.site_options_for_call(&target, &args.calling)?;
-    let (headers, browser) = (site.headers.clone(), setup.browser_options([&target]));
-    let mut sources = Sources::new(&target, &headers, browser.offline);
-    let browser = Browser::start(BrowserOptions { copy_profile: true, ..browser }).await?;
-    let proof =
-        check(&browser, site, options, |listing| drop(super::list::announced(listing, Some(&target), setup)))
-            .await;
-    browser.close().await;
-    let (mut proof, mut replay) = (proof?, setup.replay(&target));
-    proof.original_source = sources.original(proof.source.as_ref(), &proof.url, Some(&proof.tool)).await;
-    target.localize(&mut proof.source);
-    replay.reset_first(args.calling.reset);
-    args.calling.yes.then(|| replay.switch("--yes"));
-    proof.replay = Some(replay.of_check(
-        &setup.steps,
-        options,
-        args.observe.as_deref().and_then(std::path::Path::to_str),
-    ));
-    Ok(replay.secrets().redact_report(proof))
 }
 
 fn is_action_check(args: &CheckArgs) -> bool {
@@ -110,7 +149,7 @@ fn options(args: &CheckArgs) -> Result<CheckOptions, CliError> {
         observer,
         clicks: args.clicks.clone(),
         drop_ack: args.drop_ack,
-        accept_dialogs: args.calling.dialogs == Dialogs::Accept,
+        accept_dialogs: args.calling.options().accept_dialogs,
         extra_wait: Duration::from_millis(args.settle_ms),
         screenshots: args.screenshots || reports::has_html(&args.reports),
     })

@@ -1,25 +1,39 @@
 //! `wmcp diff`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::Args;
+use wmcp_project::{ProjectError, files};
 use wmcp_report::terminal;
 use wmcp_types::{ContractDiff, Outcome};
 
-use crate::cli::Common;
+use super::list;
 use crate::error::CliError;
-use crate::setup::Setup;
-use crate::{files, output};
+use crate::flags::Common;
+use crate::{output, setup};
 
-pub async fn run(old: &Path, new: &str, common: &Common) -> Result<Outcome, CliError> {
+#[derive(Debug, Args)]
+pub struct DiffArgs {
+    /// What `wmcp list --json` gave
+    #[arg(value_name = "OLD.json")]
+    pub old: PathBuf,
+    /// The page, or a newer list
+    #[arg(value_name = "TARGET|NEW.json")]
+    pub new: String,
+}
+
+pub async fn run(DiffArgs { old, new }: &DiffArgs, common: &Common) -> Result<Outcome, CliError> {
     let before = files::read_tools(old)?;
     let after = if new == "-" || (files::extension(Path::new(new)) == "json" && !new.contains("://")) {
         files::read_tool_list(Path::new(new))?
     } else {
-        let tools = super::list::of_target(new, &Setup::read(common)?).await?.tools;
+        let tools = list::of_target(new, &setup::read(common)?).await?.tools;
         // A page that failed to register anything says nothing of its contract. The diagnosis has been shown.
-        let problem =
-            || CliError::Target { target: new.into(), problem: "it has no tools to compare".into() };
-        Some(tools).filter(|tools| !tools.is_empty()).ok_or_else(problem)?
+        if tools.is_empty() {
+            let problem = "it has no tools to compare".into();
+            return Err(ProjectError::Target { target: new.into(), problem }.into());
+        }
+        tools
     };
     let diff = ContractDiff::new(wmcp_schema::contract::compare(&before, &after));
     output::print_either(common.json, &diff, &terminal::contract(&diff));

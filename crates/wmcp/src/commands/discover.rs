@@ -1,30 +1,39 @@
 //! `wmcp discover`.
 
+use clap::Args;
 use serde_json::Value;
+use wmcp_project::{CallOptions, Target};
+use wmcp_relay::pages::Action;
 use wmcp_types::Outcome;
-use wmcp_verify::{SessionOptions, SiteOptions};
+use wmcp_verify::{Session, SessionOptions, SiteOptions};
 
-use crate::cli::Common;
 use crate::error::CliError;
-use crate::output;
-use crate::pages::Action;
-use crate::setup::{DEFAULT_TIMEOUT, Setup};
-use crate::target::Target;
+use crate::flags::Common;
+use crate::{output, setup};
 
-pub async fn run(target: &str, scope: Option<String>, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
-    let page: Value = match setup.handle(target, None) {
-        Some(handle) => handle.ask(Action::Discover(scope)).await?,
+#[derive(Debug, Args)]
+pub struct DiscoverArgs {
+    /// The page
+    pub target: String,
+    /// Describe only the elements inside this CSS selector
+    #[arg(long, alias = "selector", value_name = "SELECTOR")]
+    pub scope: Option<String>,
+}
+
+pub async fn run(
+    DiscoverArgs { target, scope }: &DiscoverArgs,
+    common: &Common,
+) -> Result<Outcome, CliError> {
+    let setup = setup::read(common)?;
+    let page: Value = match setup.handle(target, CallOptions::default()) {
+        Some(handle) => handle.ask(Action::Discover(scope.clone())).await?,
         None => {
             let target = Target::open(target).await?;
-            let site =
-                SiteOptions { reset: None, logged: true, ..setup.site_options(&target, DEFAULT_TIMEOUT)? };
-            let discover = async |session: &mut wmcp_verify::Session<'_>| {
-                Ok(session.page().discover(scope.as_deref()).await?)
-            };
-            setup.secrets(&target).redact_report(
-                super::with_session(&setup, &target, site, SessionOptions::default(), discover).await?,
-            )
+            let site = SiteOptions { logged: true, ..setup.site_options_for_looking(&target)? };
+            let discover =
+                async |session: &mut Session<'_>| Ok(session.page().discover(scope.as_deref()).await?);
+            let page = setup.with_session(&target, site, SessionOptions::default(), discover).await?;
+            setup.secrets(&target).redact_report(page)
         }
     };
     output::print_either(common.json, &page, &wmcp_report::terminal::discovery(&page));

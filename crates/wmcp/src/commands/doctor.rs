@@ -2,16 +2,14 @@
 
 use serde_json::json;
 use wmcp_browser::Browser;
+use wmcp_project::{Config, DEFAULT_TIMEOUT, Target};
 use wmcp_report::terminal;
 use wmcp_types::text::counted;
 use wmcp_types::{Checkup, Claim, Outcome, Step};
 use wmcp_verify::{Session, SessionOptions, SiteOptions};
 
-use crate::cli::Common;
-use crate::config::Config;
-use crate::output;
-use crate::setup::{DEFAULT_TIMEOUT, browser_options};
-use crate::target::Target;
+use crate::flags::Common;
+use crate::{output, setup};
 
 pub async fn run(common: &Common) -> Outcome {
     let config = Config::load(common.config.as_deref()).map(|config| {
@@ -21,7 +19,7 @@ pub async fn run(common: &Common) -> Outcome {
     });
     let mut checks =
         vec![checkup("wmcp", Ok::<_, String>(env!("CARGO_PKG_VERSION").into())), checkup("config", config)];
-    match Browser::start(browser_options(common)).await {
+    match Browser::start(setup::options(common).browser).await {
         Err(error) => checks.push(checkup("browser", Err(error))),
         Ok(browser) => {
             let place = browser.executable().map_or("attached".into(), |path| path.display().to_string());

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use wmcp_report::terminal;
+use wmcp_project::{files, target};
 use wmcp_types::AuditReport;
 use wmcp_types::text::counted;
 use wmcp_verify::scenario::{regressions, to_evals, to_scenario};
 
 use crate::error::CliError;
-use crate::{files, output};
+use crate::output;
 
 /// Fails before the audit starts, on a name that says no format.
 pub fn check(path: &Path) -> Result<(), CliError> {
@@ -32,14 +32,13 @@ pub fn write(path: &Path, report: &AuditReport) -> Result<(), CliError> {
         let evals = to_evals(&cases);
         (evals.as_array().map_or(0, Vec::len), format!("{}\n", wmcp_report::json(&evals)))
     } else {
-        cases.iter_mut().for_each(|case| case.target = crate::target::seen_from(path, &case.target));
+        for case in &mut cases {
+            case.target = target::seen_from(path, &case.target);
+        }
         (cases.len(), files::to_yaml(&to_scenario(&cases)))
     };
     if count == 0 {
-        output::note(&terminal::warning(&format!(
-            "no finding comes from a call, so {} was not written",
-            path.display()
-        )));
+        output::warn(&format!("no finding comes from a call, so {} was not written", path.display()));
         return Ok(());
     }
     let kept = files::set_aside(path, &text)?.map(|old| format!("; what was there is now {}", old.display()));

@@ -2,113 +2,57 @@
 
 use std::path::Path;
 
+use clap::Args;
 use serde_json::json;
-use wmcp_report::terminal;
+use wmcp_project::files;
+use wmcp_project::starter::Starter;
+use wmcp_types::Outcome;
 use wmcp_types::text::escape_hidden;
-use wmcp_types::{AuditReport, Outcome};
-use wmcp_verify::audit::AuditOptions;
-use wmcp_verify::scenario::{first_evals, first_scenario};
 
-use crate::auditing::{Audited, default_options, perform};
-use crate::cli::{Common, InitArgs};
+use super::audit;
 use crate::error::CliError;
-use crate::output::Progress;
-use crate::setup::Setup;
-use crate::{files, output};
+use crate::flags::Common;
+use crate::{output, setup};
 
-const SCENARIO_NOTE: &str =
-    "# Run with `wmcp test`. Each input was accepted once; add what the reply and the page must show.\n";
-
-pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> {
-    let (setup, progress) = (Setup::read(common)?, Progress::new());
-    let options = AuditOptions {
-        phases: Vec::new(),
-        finds_controls: true,
-        allow_writes: args.allow_writes,
-        ..default_options(&setup)
-    };
-    let Audited { mut report, loss } =
-        perform(std::slice::from_ref(&args.target), 1, &options, &setup, &|event, target| {
-            progress.show(event, target)
-        })
-        .await?;
-    drop(progress);
-    if let Some(loss) = loss {
-        return Err(loss);
-    }
-    // Every command makes the project's own set-up calls first.
-    report
-        .controls
-        .iter_mut()
-        .for_each(|control| drop(control.setup.drain(..setup.steps.len().min(control.setup.len()))));
-    let page = &report.targets[0];
-    if let Some(cause) = page.diagnosis.first() {
-        return Err(CliError::malformed(&page.target, &cause.message, &cause.remedy));
-    }
-    let texts = [
-        ("wmcp.toml", settings(&report)),
-        (
-            "wmcp.test.yaml",
-            format!("{SCENARIO_NOTE}{}", files::to_yaml(&first_scenario(&report, page, &page.target))),
-        ),
-        ("evals.json", wmcp_report::json(&first_evals(&report, page)) + "\n"),
-    ];
-    let (kept, written): (Vec<_>, Vec<_>) =
-        texts.into_iter().partition(|(name, _)| !args.force && Path::new(name).exists());
-    for (name, text) in &written {
-        files::set_aside(Path::new(name), text)?;
-        files::write(Path::new(name), text)?;
-    }
-    let [kept, written] =
-        [kept, written].map(|texts| texts.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
-    kept.iter().for_each(|name| {
-        output::note(&terminal::warning(&format!("{name} exists, and was left as it is; --force writes it")))
-    });
-    let is_tested = |name: &&str| {
-        report
-            .controls
-            .iter()
-            .any(|control| control.tool == *name && control.accepted && control.result.passed())
-    };
-    let untested: Vec<&str> =
-        page.tools.iter().map(|tool| tool.name.as_str()).filter(|name| !is_tested(name)).collect();
-    let wrote: String = written.iter().map(|name| format!("wrote {name}\n")).collect();
-    let gaps = if untested.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "These were not called, or accepted no input, and need a test of yours: {}\n",
-            escape_hidden(&untested.join(", "))
-        )
-    };
-    let text = format!(
-        "{wrote}{gaps}\nNext: wmcp audit, wmcp test, and wmcp eval smoke -u {} -e evals.json\n",
-        escape_hidden(&page.target)
-    );
-    output::print_either(
-        common.json,
-        &json!({"written": written, "kept": kept, "untested": untested}),
-        &text,
-    );
-    Ok(Outcome::Passed)
+#[derive(Debug, Args)]
+pub struct InitArgs {
+    /// The page
+    pub target: String,
+    /// Write files that exist too, and keep each old one as NAME.1.bak
+    #[arg(long)]
+    pub force: bool,
+    /// Off loopback, call tools that are not read-only; and let non-GET requests leave loopback
+    #[arg(long)]
+    pub allow_writes: bool,
 }
 
-fn settings(report: &AuditReport) -> String {
-    let target = toml::Value::from(report.targets[0].target.as_str());
-    let mut text = format!(
-        "# Audited when no target is named.\ntargets = [{target}]\n\n# Called before every clean page, if your server keeps state.\n# reset_url = \"/test/reset\"\n"
-    );
-    let accepted = report.controls.iter().filter(|control| {
-        control.accepted && control.input.as_object().is_some_and(|fields| !fields.is_empty())
-    });
-    let examples: indexmap::IndexMap<_, _> = accepted
-        .filter_map(|control| Some((&control.tool, toml::Value::try_from(&control.input).ok()?)))
-        .collect();
-    for (tool, example) in examples {
-        let is_bare =
-            tool.chars().all(|character| character.is_ascii_alphanumeric() || "_-".contains(character));
-        let key = if is_bare { tool.clone() } else { json!(tool).to_string() };
-        text += &format!("\n[tools.{key}]\nexamples = [{example}]\n");
+pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> {
+    let setup = setup::read(common)?;
+    let options = Starter::audit_options(&setup, args.allow_writes);
+    let audited = audit::with_progress(std::slice::from_ref(&args.target), 1, &options, &setup).await?;
+    let starter = Starter::of(audited, &setup)?;
+
+    let mut kept = Vec::new();
+    let mut written = Vec::new();
+    for (name, text) in &starter.files {
+        let path = Path::new(name);
+        if path.exists() && !args.force {
+            output::warn(&format!("{name} exists, and was left as it is; --force writes it"));
+            kept.push(name);
+        } else {
+            files::set_aside(path, text)?;
+            files::write(path, text)?;
+            written.push(name);
+        }
     }
-    text
+    let mut text: String = written.iter().map(|name| format!("wrote {name}\n")).collect();
+    if !starter.untested.is_empty() {
+        let names = escape_hidden(&starter.untested.join(", "));
+        text += &format!("These were not called, or accepted no input, and need a test of yours: {names}\n");
+    }
+    let target = escape_hidden(&starter.target);
+    text += &format!("\nNext: wmcp audit, wmcp test, and wmcp eval smoke -u {target} -e evals.json\n");
+    let data = json!({"written": written, "kept": kept, "untested": starter.untested});
+    output::print_either(common.json, &data, &text);
+    Ok(Outcome::Passed)
 }

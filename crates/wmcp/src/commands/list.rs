@@ -1,20 +1,30 @@
-//! `wmcp list TARGET`.
+//! `wmcp list`.
 
+use clap::Args;
+use serde_json::json;
+use wmcp_project::{CallOptions, Setup, Target};
+use wmcp_relay::pages::{Action, Handle};
 use wmcp_report::terminal;
-use wmcp_types::{Listing, Outcome};
-use wmcp_verify::{SessionOptions, SiteOptions, VerifyError};
+use wmcp_types::{Listing, OpenPage, Outcome};
+use wmcp_verify::{Session, SessionOptions, VerifyError};
 
-use crate::cli::Common;
 use crate::error::CliError;
-use crate::output;
-use crate::pages::{Action, Handle};
-use crate::setup::{DEFAULT_TIMEOUT, Setup};
-use crate::target::Target;
+use crate::flags::Common;
+use crate::{output, setup};
 
-pub async fn run(target: &str, only: Option<&str>, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
+#[derive(Debug, Args)]
+pub struct ListArgs {
+    /// The page. Without one, the open pages are listed
+    pub target: Option<String>,
+    /// Only this tool
+    pub tool: Option<String>,
+}
+
+pub async fn run(args: &ListArgs, common: &Common) -> Result<Outcome, CliError> {
+    let Some(target) = &args.target else { return open_pages(common).await };
+    let setup = setup::read(common)?;
     let mut listing = of_target(target, &setup).await?;
-    if let Some(name) = only {
+    if let Some(name) = args.tool.as_deref() {
         let known = listing.tools.iter().map(|tool| tool.name.clone()).collect();
         listing.tools.retain(|tool| tool.name == name);
         listing.tools.first().ok_or(VerifyError::NoSuchTool { name: name.into(), known })?;
@@ -27,33 +37,42 @@ pub async fn run(target: &str, only: Option<&str>, common: &Common) -> Result<Ou
     Ok(if listing.tools.is_empty() { Outcome::CouldNotTell } else { Outcome::Passed })
 }
 
-pub(super) async fn of_target(name: &str, setup: &Setup<'_>) -> Result<Listing, CliError> {
-    if let Some(handle) = setup.handle(name, None) {
+async fn open_pages(common: &Common) -> Result<Outcome, CliError> {
+    let mut pages: Vec<OpenPage> = Vec::new();
+    for handle in Handle::all()? {
+        // One that does not answer is closing.
+        pages.extend(handle.ask(Action::Describe).await.ok());
+    }
+    output::print_either(common.json, &json!({"pages": pages}), &terminal::open_pages(&pages));
+    Ok(Outcome::Passed)
+}
+
+pub async fn of_target(name: &str, setup: &Setup) -> Result<Listing, CliError> {
+    if let Some(handle) = setup.handle(name, CallOptions::default()) {
         return of_open_page(&handle, setup).await;
     }
     let target = Target::open(name).await?;
-    // Looking at a page must not reset its server.
-    let site = SiteOptions { reset: None, ..setup.site_options(&target, DEFAULT_TIMEOUT)? };
-    super::with_session(setup, &target, site, SessionOptions::default(), async |session| {
-        Ok(announced(session.listing(), Some(&target), setup))
-    })
-    .await
+    let site = setup.site_options_for_looking(&target)?;
+    let list = async |session: &mut Session<'_>| Ok(announced(session.listing(), Some(&target), setup));
+    Ok(setup.with_session(&target, site, SessionOptions::default(), list).await?)
 }
 
 /// The tools of an open page, after the calls of `--setup`.
-pub(super) async fn of_open_page(handle: &Handle, setup: &Setup<'_>) -> Result<Listing, CliError> {
+pub async fn of_open_page(handle: &Handle, setup: &Setup) -> Result<Listing, CliError> {
     Ok(announced(handle.ask(Action::List(setup.named_steps())).await?, None, setup))
 }
 
 /// The listing as it is reported. What keeps any tool from an agent is said on standard error.
-pub(super) fn announced(mut listing: Listing, target: Option<&Target>, setup: &Setup<'_>) -> Listing {
+pub fn announced(mut listing: Listing, target: Option<&Target>, setup: &Setup) -> Listing {
     setup.config.levels.apply(&mut listing.findings);
-    let sources = listing
-        .tools
-        .iter_mut()
-        .map(|tool| &mut tool.source)
-        .chain(listing.findings.iter_mut().map(|finding| &mut finding.source));
-    sources.for_each(|source| target.iter().for_each(|target| target.localize(source)));
+    if let Some(target) = target {
+        for tool in &mut listing.tools {
+            target.localize(&mut tool.source);
+        }
+        for finding in &mut listing.findings {
+            target.localize(&mut finding.source);
+        }
+    }
     output::note(&if listing.tools.is_empty() {
         terminal::diagnosis(&listing.url, &listing.diagnosis)
     } else {

@@ -1,21 +1,23 @@
-//! One file for each command.
+//! Every command. Each has one file, with its flags and the function that runs it.
+//!
+//! To add one, write `NAME.rs` with a `NameArgs` and a `run`, as `diff.rs` does. Then give it a variant in
+//! [`Command`], whose comment is its line of help, and an arm in [`run`]. That `run` turns flags into
+//! options, calls the crate that does the work, and prints the result.
 
 mod audit;
 mod call;
 mod check;
 mod collect;
-pub mod copy;
 mod custom;
 mod diff;
 mod discover;
 mod doctor;
-pub mod eval;
+mod eval;
 mod explain;
 mod export;
 mod init;
 mod lint;
 mod list;
-mod merge;
 mod open;
 mod probes;
 mod registry;
@@ -24,59 +26,154 @@ mod report;
 mod reprove;
 mod suite;
 mod test;
+mod ui;
 
-use wmcp_browser::Browser;
-use wmcp_types::{AuditReport, Environment, Outcome, Phase};
-use wmcp_verify::{Session, SessionOptions, SiteOptions};
+use std::ffi::OsString;
 
-use crate::cli::{Cli, Command, Common, EvalCommand, RuntimeArg, VerdictArgs, ViaArg};
+use clap::{CommandFactory, Parser, Subcommand};
+use wmcp_types::Outcome;
+
+use self::eval::EvalCommand;
 use crate::error::CliError;
+use crate::flags::{Common, RuntimeArg, TelemetryFile, ViaArg};
 use crate::output;
-use crate::setup::Setup;
-use crate::target::Target;
 
-pub async fn run(Cli { command, common }: &Cli) -> Result<Outcome, CliError> {
+const AFTER_HELP: &str = "\
+A TARGET is a URL (localhost:3000 will do), a folder, an HTML file, the handle of an open page,
+demo:shop, demo:bistro or demo:refunds.
+Exit codes: 0 passed, 1 the site failed, 2 could not tell.
+
+Try: wmcp audit demo:shop";
+
+/// Proves what the WebMCP tools of a page accept and do in real Chromium, and relays them to agents
+#[derive(Debug, Parser)]
+#[command(name = "wmcp", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+    /// The words that it was parsed from.
+    #[arg(skip)]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Find out, for each tool and each constraint of its schema, whether it holds
+    #[command(after_help = AFTER_HELP)]
+    Audit(Box<audit::AuditArgs>),
+    /// Prove that a tool did what it said, once or on retry
+    #[command(after_help = AFTER_HELP)]
+    Check(check::CheckArgs),
+    /// Run scenario tests, in which a tool's calls and a person's actions interleave
+    #[command(after_help = AFTER_HELP)]
+    Test(test::TestArgs),
+    /// Look into a page's tools in your browser: call them, watch their calls, audit them
+    #[command(after_help = AFTER_HELP)]
+    Ui(ui::UiArgs),
+    /// Write wmcp.toml, a first test and a first evals.json from a page's tools
+    #[command(after_help = AFTER_HELP)]
+    Init(init::InitArgs),
+    /// Render a saved JSON result in another format
+    Report(report::ReportArgs),
+    /// Compare two versions of a page's tools, and exit 1 on a breaking change
+    Diff(diff::DiffArgs),
+    /// List the tools of a page, or say why it has none
+    #[command(after_help = AFTER_HELP)]
+    List(list::ListArgs),
+    /// Call a tool with the input as given, and show its reply beside what changed
+    #[command(visible_alias = "execute", after_help = AFTER_HELP)]
+    Call(call::CallArgs),
+    /// Open a page that stays open, and give its handle
+    Open(open::OpenArgs),
+    /// Close open pages
+    Close(open::CloseArgs),
+    /// Show what is needed to write a tool for a page
+    Discover(discover::DiscoverArgs),
+    /// Prove a tool of your own on an open page, and save it for every later visit
+    Register(custom::RegisterArgs),
+    /// Take a custom tool off an open page
+    Unregister(custom::UnregisterArgs),
+    /// Run the fixtures of saved tools again, and exit 1 if any has rotted
+    Reprove(reprove::ReproveArgs),
+    /// Let the custom tools in a project's .wmcp/tools run in your pages
+    Trust(custom::TrustArgs),
+    #[command(hide = true)]
+    HoldPage,
+    /// Serve MCP: give an agent the tools of the pages that it opens
+    Relay(Box<relay::RelayArgs>),
+    /// Look into the tools that relays have met
+    Registry(registry::RegistryArgs),
+    /// Receive the records of pages that are instrumented with wmcp-kit
+    Collect(collect::CollectArgs),
+    /// Show the use, outcomes and latency of each tool, from relays and from `wmcp collect`
+    Telemetry(TelemetryFile),
+    /// Run evals from case files
+    #[command(subcommand)]
+    Eval(EvalCommand),
+    /// Check tool definitions in a JSON file, with no browser
+    Lint(lint::LintArgs),
+    /// Print the probes for the tools in a JSON file, for unit tests with wmcp-kit
+    Probes(probes::ProbesArgs),
+    /// Explain a rule, or list them all
+    Explain(explain::ExplainArgs),
+    /// Check that a browser can be started and that WebMCP works in it
+    Doctor,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub async fn run(Cli { command, common, arguments }: &Cli) -> Result<Outcome, CliError> {
     check_route(command, common)?;
     match command {
-        Command::Test(args) => test::run(args, common).await,
-        Command::Diff { old, new } => diff::run(old, new, common).await,
-        Command::Probes(args) => probes::run(args, common),
-        Command::Collect(args) => collect::run(args, common).await,
         Command::Audit(args) => audit::run(args, common).await,
         Command::Check(args) => check::run(args, common).await,
-        Command::List { target: Some(target), tool } => list::run(target, tool.as_deref(), common).await,
-        Command::List { target: None, .. } => open::list(common).await,
-        Command::Open(args) => open::open(args, common).await,
+        Command::Test(args) => test::run(args, common).await,
+        Command::Ui(args) => ui::run(args, common).await,
+        Command::Init(args) => init::run(args, common).await,
+        Command::Report(args) => report::run(args, common),
+        Command::Diff(args) => diff::run(args, common).await,
+        Command::List(args) => list::run(args, common).await,
+        Command::Call(args) => call::run(args, common).await,
+        Command::Open(args) => open::open(args, common, arguments).await,
         Command::Close(args) => open::close(args, common).await,
-        Command::HoldPage => crate::pages::host().await,
-        Command::Discover { target, scope } => discover::run(target, scope.clone(), common).await,
+        Command::Discover(args) => discover::run(args, common).await,
         Command::Register(args) => custom::register(args, common).await,
         Command::Unregister(args) => custom::unregister(args, common).await,
-        Command::Trust { folder, revoke } => custom::trust(folder, *revoke, common),
-        Command::Reprove { origin } => reprove::run(origin.as_deref(), common).await,
-        Command::Call(args) => call::run(args, common).await,
+        Command::Reprove(args) => reprove::run(args, common).await,
+        Command::Trust(args) => custom::trust(args, common),
+        Command::HoldPage => Ok(open::hold_page().await),
         Command::Relay(args) => relay::run(args, common).await,
         Command::Registry(args) => registry::run(args, common),
-        Command::Telemetry { file } => registry::telemetry(file, common),
+        Command::Collect(args) => collect::run(args, common).await,
+        Command::Telemetry(file) => registry::telemetry(file, common),
         Command::Eval(command) => eval::run(command, common).await,
         Command::Lint(args) => lint::run(args, common),
-        Command::Explain { rule } => explain::run(rule.as_deref(), common),
-        Command::Report(args) => report::run(args, common),
-        Command::Ui(args) => crate::ui::run(args, common).await,
-        Command::Init(args) => init::run(args, common).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                *shell,
-                &mut <Cli as clap::CommandFactory>::command(),
-                "wmcp",
-                &mut script,
-            );
-            output::print(&String::from_utf8_lossy(&script));
-            Ok(Outcome::Passed)
-        }
+        Command::Probes(args) => probes::run(args, common),
+        Command::Explain(args) => explain::run(args, common),
         Command::Doctor => Ok(doctor::run(common).await),
+        Command::Completions { shell } => Ok(completions(*shell)),
     }
+}
+
+impl Cli {
+    /// Whether the command serves until a signal ends it.
+    pub fn is_server(&self) -> bool {
+        matches!(self.command, Command::Relay(_) | Command::HoldPage | Command::Collect(_) | Command::Ui(_))
+    }
+
+    /// A relay's standard output is for its client alone.
+    pub fn prints_errors_as_json(&self) -> bool {
+        self.common.json && !matches!(self.command, Command::Relay(_))
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "wmcp", &mut script);
+    output::print(&String::from_utf8_lossy(&script));
+    Outcome::Passed
 }
 
 /// A command that cannot heed `--runtime` or `--via` must not seem to.
@@ -85,7 +182,7 @@ fn check_route(command: &Command, common: &Common) -> Result<(), CliError> {
     let is_relayed = matches!(
         command,
         Command::Relay(_)
-            | Command::Eval(EvalCommand::Run { .. } | EvalCommand::Agent(_) | EvalCommand::Harness(_))
+            | Command::Eval(EvalCommand::Run(_) | EvalCommand::Agent(_) | EvalCommand::Harness(_))
     );
     if common.runtime == RuntimeArg::Both && !is_suite {
         Err(CliError::malformed(
@@ -102,47 +199,4 @@ fn check_route(command: &Command, common: &Common) -> Result<(), CliError> {
     } else {
         Ok(())
     }
-}
-
-pub fn environment(phases: Vec<Phase>) -> Environment {
-    Environment {
-        wmcp: env!("CARGO_PKG_VERSION").into(),
-        specification: wmcp_types::SPECIFICATION.into(),
-        date: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-        phases,
-        ..Environment::default()
-    }
-}
-
-fn conclude(
-    report: &mut AuditReport,
-    loss: Option<&CliError>,
-    args: &VerdictArgs,
-    as_json: bool,
-) -> Result<Outcome, CliError> {
-    report.fail_on = args.fail_on.severity();
-    let printed = output::WithError { result: &report, error: loss.map(output::error_json) };
-    output::print_either(as_json, &printed, &wmcp_report::terminal::audit(report, args.verbose));
-    crate::reports::save(&args.reports, report)?;
-    Ok(report.outcome(report.fail_on))
-}
-
-/// Opens a page for one command, and closes its browser however that ends.
-async fn with_session<T>(
-    setup: &Setup<'_>,
-    target: &Target,
-    site: SiteOptions,
-    options: SessionOptions,
-    work: impl AsyncFnOnce(&mut Session<'_>) -> Result<T, CliError>,
-) -> Result<T, CliError> {
-    let browser = Browser::start(setup.browser_options([target])).await?;
-    let done = async {
-        let mut session = Session::open(&browser, site, options).await?;
-        let done = work(&mut session).await;
-        session.close().await;
-        done
-    };
-    let done = done.await;
-    browser.close().await;
-    done
 }

@@ -1,23 +1,65 @@
-//! `wmcp open`, `wmcp close`, and `wmcp list` with no target.
+//! `wmcp open` and `wmcp close`, which take agent-webmcp's flags, and the hidden `wmcp hold-page`.
 
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use wmcp_project::{ProjectError, Setup, SetupOptions, Target};
+use wmcp_relay::pages::{self, Failure, Handle, HoldOptions, Terms};
 use wmcp_report::terminal;
 use wmcp_types::text::counted;
-use wmcp_types::{OpenPage, Outcome};
+use wmcp_types::{Outcome, Step};
+use wmcp_verify::SiteOptions;
 
-use crate::cli::{CloseArgs, Common, OpenArgs};
+use super::{Cli, Command};
 use crate::error::CliError;
-use crate::output;
-use crate::pages::{self, Action, Handle, Terms};
-use crate::setup::Setup;
-use crate::target::Target;
+use crate::flags::Common;
+use crate::{output, setup, signals};
 
-pub async fn open(args: &OpenArgs, common: &Common) -> Result<Outcome, CliError> {
-    let page = pages::start(Setup::read(common)?.steps).await?;
+#[derive(Debug, Args)]
+pub struct OpenArgs {
+    /// The page
+    pub target: String,
+    /// Close the page when no command has used it for this long
+    #[arg(long, env = "WMCP_IDLE_TIMEOUT", default_value_t = 1_800_000, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=2_592_000_000))]
+    pub idle_timeout: u64,
+    /// No debugging port is opened.
+    #[arg(long, hide = true)]
+    pub port: Option<u16>,
+}
+
+#[derive(Debug, Args)]
+pub struct CloseArgs {
+    #[arg(required_unless_present = "all", value_name = "HANDLE")]
+    pub handles: Vec<String>,
+    /// Close every open page
+    #[arg(long, conflicts_with = "handles")]
+    pub all: bool,
+    #[arg(long, hide = true)]
+    pub yes: bool,
+}
+
+/// What `open` tells `hold-page`.
+#[derive(Serialize, Deserialize)]
+struct Brief {
+    /// The command line of `open`.
+    arguments: Vec<String>,
+    /// Already read, since they may have come on standard input.
+    steps: Vec<Step>,
+}
+
+pub async fn open(args: &OpenArgs, common: &Common, arguments: &[OsString]) -> Result<Outcome, CliError> {
+    let arguments = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let brief = Brief { arguments, steps: setup::read(common)?.steps };
+    let mut host = std::process::Command::new(std::env::current_exe().map_err(CliError::Runtime)?);
+    host.arg("hold-page");
+    let page = pages::start(host, &brief).await?;
     if Target::remote(&args.target).is_err() || std::path::Path::new(&args.target).exists() {
-        output::note(&terminal::warning(
+        output::warn(
             "wmcp serves this page on a port that ends with it, so a custom tool saved for it will not come back",
-        ));
+        );
     }
     output::print_either(
         output::wants_json(common),
@@ -27,14 +69,29 @@ pub async fn open(args: &OpenArgs, common: &Common) -> Result<Outcome, CliError>
     Ok(Outcome::Passed)
 }
 
-pub async fn list(common: &Common) -> Result<Outcome, CliError> {
-    let mut pages: Vec<OpenPage> = Vec::new();
-    for handle in Handle::all()? {
-        // One that does not answer is closing.
-        pages.extend(handle.ask(Action::Describe).await.ok());
+/// The process that `open` leaves behind. Its errors are for `open` to report.
+pub async fn hold_page() -> Outcome {
+    if let Err(error) = hold().await {
+        pages::report_failure(Failure { message: error.to_string(), code: error.code().into() });
     }
-    output::print_either(common.json, &json!({"pages": pages}), &terminal::open_pages(&pages));
-    Ok(Outcome::Passed)
+    Outcome::Passed
+}
+
+async fn hold() -> Result<(), CliError> {
+    let Brief { arguments, steps } = pages::detach()?;
+    let Ok(Cli { command: Command::Open(args), common, .. }) = Cli::try_parse_from(arguments) else {
+        return Err(ProjectError::NoTarget.into());
+    };
+    let setup = Setup::read(SetupOptions { steps: None, ..setup::options(&common) })?;
+    let target = Target::open(&args.target).await?;
+    let options = HoldOptions {
+        browser: setup.browser_options([&target]),
+        site: SiteOptions { setup: steps, logged: true, ..setup.site_options_for_looking(&target)? },
+        workshop: setup.workshop.clone(),
+        idle: Duration::from_millis(args.idle_timeout),
+        localize: &|source| target.localize(source),
+    };
+    Ok(pages::hold(&options, signals::ending_signal()).await?)
 }
 
 pub async fn close(args: &CloseArgs, common: &Common) -> Result<Outcome, CliError> {
@@ -43,13 +100,14 @@ pub async fn close(args: &CloseArgs, common: &Common) -> Result<Outcome, CliErro
     } else {
         args.handles.iter().map(|name| Handle::required(name, Terms::default())).collect::<Result<_, _>>()?
     };
-    let (mut closed, mut failed) = (Vec::new(), Vec::new());
+    let mut closed = Vec::new();
+    let mut failed = Vec::new();
     for handle in &handles {
         match handle.close().await {
             Ok(()) => closed.push(&handle.name),
-            Err(error) if handles.len() == 1 && !args.all => return Err(error),
+            Err(error) if handles.len() == 1 && !args.all => return Err(error.into()),
             Err(error) => {
-                output::note(&terminal::error(&error.to_string()));
+                output::complain(&error.to_string());
                 failed.push(json!({"handle": handle.name, "reason": error.to_string()}));
             }
         }

@@ -1,18 +1,66 @@
 //! `wmcp registry` and `wmcp telemetry`.
 
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
 use serde_json::json;
 use wmcp_report::terminal;
-use wmcp_store::{Registry, Telemetry, places};
+use wmcp_store::places;
 use wmcp_types::Outcome;
 use wmcp_types::text::counted;
 
-use super::relay::data_file;
-use crate::cli::{Common, RegistryArgs, RegistryCommand, TelemetryFile};
 use crate::error::CliError;
+use crate::flags::{Common, RegistryFile, TelemetryFile};
 use crate::output;
 
+#[derive(Debug, Args)]
+pub struct RegistryArgs {
+    #[command(subcommand)]
+    pub command: RegistryCommand,
+    /// How many tools to give
+    #[arg(long, short = 'n', global = true, default_value_t = 20)]
+    pub limit: usize,
+    #[command(flatten)]
+    pub file: RegistryFile,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum RegistryCommand {
+    /// List tools, the most recently used first
+    List,
+    /// Find tools by what they do
+    Search {
+        #[arg(required_unless_present = "query")]
+        words: Vec<String>,
+        #[arg(long, short, allow_hyphen_values = true)]
+        query: Option<String>,
+    },
+    /// Show one tool
+    Show {
+        #[arg(required_unless_present = "flag")]
+        id: Option<String>,
+        #[arg(long = "id", hide = true)]
+        flag: Option<String>,
+    },
+    /// Count tools, pages and uses
+    Stats,
+    /// Remove a tool, or all tools of a URL, an origin or a host
+    Forget {
+        #[arg(required_unless_present = "all", value_name = "ID|URL|ORIGIN")]
+        what: Option<String>,
+        /// Remove every tool
+        #[arg(long, conflicts_with = "what")]
+        all: bool,
+    },
+    /// Take in the tools of another registry, which is only read
+    Import {
+        /// [default: webmcp-relay's own]
+        file: Option<PathBuf>,
+    },
+}
+
 pub fn run(args: &RegistryArgs, common: &Common) -> Result<Outcome, CliError> {
-    let mut registry = Registry::open(&data_file(args.file.registry_db.clone(), places::REGISTRY)?)?;
+    let mut registry = args.file.open()?;
     let path = registry.path().to_owned();
     let (data, text) = match &args.command {
         RegistryCommand::List => {
@@ -64,7 +112,7 @@ pub fn run(args: &RegistryArgs, common: &Common) -> Result<Outcome, CliError> {
 }
 
 pub fn telemetry(file: &TelemetryFile, common: &Common) -> Result<Outcome, CliError> {
-    let telemetry = Telemetry::open(&data_file(file.telemetry_db.clone(), places::TELEMETRY)?)?;
+    let telemetry = file.open()?;
     let tools = telemetry.figures()?;
     output::print_either(
         common.json,

@@ -1,44 +1,102 @@
-//! `wmcp relay`.
+//! `wmcp relay`. It takes webmcp-relay's flags and variables.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
+use clap::Args;
 use serde_json::json;
+use wmcp_project::{DEFAULT_TIMEOUT, Setup, Target};
 use wmcp_relay::mcp::{HttpServer, serve_stdio};
-use wmcp_relay::{CallLog, Level, Log, Records, Relay, RelayOptions, StartPage, Validate};
-use wmcp_store::{Registry, Telemetry, places};
+use wmcp_relay::{CallLog, Level, Records, Relay, RelayOptions, StartPage};
+use wmcp_store::{Registry, Telemetry};
 use wmcp_types::Outcome;
+use wmcp_types::net::OriginPattern;
 
-use crate::cli::{Common, LevelArg, RelayArgs, RelayFlags, ValidateArg};
 use crate::error::CliError;
-use crate::output;
-use crate::setup::{DEFAULT_TIMEOUT, Setup};
-use crate::target::Target;
+use crate::flags::{Common, RegistryFile, RelayFlags, TelemetryFile, socket_address};
+use crate::{output, setup, signals};
+
+#[derive(Debug, Args)]
+pub struct RelayArgs {
+    /// Open this page once a client has connected
+    #[arg(long, value_name = "TARGET")]
+    pub url: Option<String>,
+    /// Text that the page of --url must show
+    #[arg(long, value_name = "TEXT")]
+    pub wait_for_text: Option<String>,
+    /// Open this page first, so that the registry knows its tools (repeatable)
+    #[arg(long = "seed", value_name = "URL")]
+    pub seeds: Vec<String>,
+    /// List only the fixed tools, for a client that ignores changes of the list
+    #[arg(long, overrides_with_all = ["mode", "dynamic"])]
+    pub stable: bool,
+    #[arg(long, hide = true, overrides_with_all = ["mode", "stable"])]
+    pub dynamic: bool,
+    #[arg(long, hide = true, value_parser = ["stable", "dynamic"], overrides_with_all = ["stable", "dynamic"])]
+    pub mode: Option<String>,
+    /// Serve streamable HTTP on this loopback port or address, not stdio [default: a free port]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0", value_parser = socket_address)]
+    pub http: Option<SocketAddr>,
+    /// The bearer token for --http [default: a random one, printed at the start]
+    #[arg(long, env = "WMCP_HTTP_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Say in each reply what changed on the page
+    #[arg(long)]
+    pub effects: bool,
+    /// Cut a result after this many characters
+    #[arg(long, default_value_t = 25_000, value_name = "CHARACTERS", value_parser = clap::value_parser!(u32).range(100..))]
+    pub max_output: u32,
+
+    /// Call consequential tools without asking the person
+    #[arg(long, help_heading = "Safety")]
+    pub allow_consequential: bool,
+    /// Let the agent run its own scripts in pages
+    #[arg(long, help_heading = "Safety")]
+    pub allow_scripts: bool,
+    /// Let the agent write custom tools, which run its code in pages now and on later visits
+    #[arg(long, help_heading = "Safety")]
+    pub allow_authoring: bool,
+    /// Load documents only from this origin, such as https://shop.example or *.example.com (repeatable)
+    #[arg(long = "allow-origin", value_name = "ORIGIN", value_delimiter = ',', help_heading = "Safety")]
+    pub allowed_origins: Vec<OriginPattern>,
+    /// Also open URLs of this scheme, such as file (repeatable)
+    #[arg(long = "allow-scheme", value_name = "SCHEME", help_heading = "Safety")]
+    pub allowed_schemes: Vec<String>,
+    /// The only folder for uploads, downloads and saved files
+    #[arg(long, value_name = "DIR", help_heading = "Safety")]
+    pub files_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub registry: RegistryFile,
+    /// Remember no tools
+    #[arg(long, help_heading = "Records")]
+    pub no_registry: bool,
+    #[command(flatten)]
+    pub telemetry: TelemetryFile,
+    /// Add every call to this file, with its arguments and its result
+    #[arg(long, value_name = "FILE", help_heading = "Records")]
+    pub call_log: Option<PathBuf>,
+    #[command(flatten)]
+    pub shared: RelayFlags,
+}
 
 pub async fn run(args: &RelayArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read_quietly(common)?;
-    let start = match &args.url {
-        Some(url)
-            if args.allowed_schemes.iter().any(|scheme| url.starts_with(&format!("{scheme}:")))
-                || url == "about:blank" =>
-        {
-            (Some(url.clone()), None)
-        }
-        Some(name) => Target::open(name).await.map(|target| (Some(target.url.to_string()), Some(target)))?,
-        None => (None, None),
+    let setup = Setup::read(setup::options(common))?;
+    let is_target = |url: &str| {
+        url != "about:blank"
+            && !args.allowed_schemes.iter().any(|scheme| url.starts_with(&format!("{scheme}:")))
     };
-    let options = options(args, common, &setup, start.0, start.1.as_ref())?;
-    let log = open_log(&args.shared)?;
-    setup
-        .untrusted
-        .iter()
-        .for_each(|warning| log.write(Level::Warn, "library_untrusted", || json!({"message": warning})));
-    let registry = (!args.no_registry)
-        .then(|| Registry::open(&data_file(args.registry.registry_db.clone(), places::REGISTRY)?))
-        .transpose()?;
-    let telemetry = (!args.shared.no_telemetry)
-        .then(|| Telemetry::open(&data_file(args.telemetry.telemetry_db.clone(), places::TELEMETRY)?))
-        .transpose()?;
+    let target = match &args.url {
+        Some(name) if is_target(name) => Some(Target::open(name).await?),
+        _ => None,
+    };
+    let options = options(args, common, &setup, target.as_ref())?;
+    let log = args.shared.open_log()?;
+    if let Some(library) = &setup.untrusted {
+        log.write(Level::Warn, "library_untrusted", || json!({"message": setup::distrust(library)}));
+    }
+    let registry = (!args.no_registry).then(|| args.registry.open()).transpose()?;
+    let telemetry = (!args.shared.no_telemetry).then(|| args.telemetry.open()).transpose()?;
     log.write(Level::Info, "started", || json!({"version": env!("CARGO_PKG_VERSION"), "registry": registry.as_ref().map(Registry::path), "telemetry": telemetry.as_ref().map(Telemetry::path)}));
     let call_log = args
         .call_log
@@ -60,25 +118,19 @@ pub async fn run(args: &RelayArgs, common: &Common) -> Result<Outcome, CliError>
         ));
         server.serve(relay.clone()).await
     };
-    let served = crate::signals::until_signal(serve).await;
+    let served = signals::until_signal(serve).await;
     relay.close().await;
     served.transpose()?;
     Ok(Outcome::Passed)
 }
 
-/// The file that a flag or a variable names, or the one of this name in the data folder.
-pub fn data_file(given: Option<PathBuf>, name: &str) -> Result<PathBuf, wmcp_store::StoreError> {
-    given.map_or_else(|| Ok(places::home()?.join(name)), Ok)
-}
-
 fn options(
     args: &RelayArgs,
     common: &Common,
-    setup: &Setup<'_>,
-    url: Option<String>,
+    setup: &Setup,
     target: Option<&Target>,
 ) -> Result<RelayOptions, CliError> {
-    let mut options = shared_options(&args.shared, common, setup)?;
+    let mut options = args.shared.options(setup)?;
     let has_display = !cfg!(target_os = "linux")
         || ["DISPLAY", "WAYLAND_DISPLAY"]
             .iter()
@@ -93,7 +145,8 @@ fn options(
     match target {
         Some(target) => {
             let site = setup.site_options(target, DEFAULT_TIMEOUT)?;
-            (options.headers, options.state) = (site.headers, site.state);
+            options.headers = site.headers;
+            options.state = site.state;
         }
         None if !common.headers.is_empty() => {
             return Err(CliError::malformed(
@@ -111,6 +164,7 @@ fn options(
             "Create it first",
         ));
     }
+    let url = target.map(|target| target.url.to_string()).or(args.url.clone());
     Ok(RelayOptions {
         seeds: args.seeds.clone(),
         start: url.map(|url| StartPage { url, wait_for_text: args.wait_for_text.clone() }),
@@ -124,60 +178,4 @@ fn options(
         files_dir: args.files_dir.clone(),
         ..options
     })
-}
-
-/// What the shared flags and `wmcp.toml` say.
-pub fn shared_options(
-    flags: &RelayFlags,
-    common: &Common,
-    setup: &Setup<'_>,
-) -> Result<RelayOptions, CliError> {
-    let mut browser = setup.browser_options([]);
-    browser.args.extend(flags.chrome_features.iter().map(|features| format!("--enable-features={features}")));
-    if flags.no_isolated && browser.profile.is_none() {
-        browser.profile = Some(places::home()?.join("profile"));
-    }
-    Ok(RelayOptions {
-        browser,
-        state: setup.state.clone(),
-        workshop: Some(setup.workshop.clone()),
-        timeout: common.timeout.map_or(DEFAULT_TIMEOUT, Duration::from_millis),
-        validate: match flags.validate {
-            ValidateArg::Off => Validate::Off,
-            ValidateArg::Warn => Validate::Warn,
-            ValidateArg::Lenient => Validate::Lenient,
-            ValidateArg::Strict => Validate::Strict,
-        },
-        convention: setup.config.convention.clone(),
-        ignored: setup.config.noise.clone(),
-        ..RelayOptions::default()
-    })
-}
-
-/// Its first lines name the flags that have no effect here.
-pub fn open_log(flags: &RelayFlags) -> Result<Log, CliError> {
-    let level = match flags.log_level {
-        _ if flags.no_log => Level::Off,
-        _ if flags.verbose => Level::Debug,
-        LevelArg::Off => Level::Off,
-        LevelArg::Error => Level::Error,
-        LevelArg::Warn => Level::Warn,
-        LevelArg::Info => Level::Info,
-        LevelArg::Debug => Level::Debug,
-    };
-    let log = Log::open(level, flags.log_file.as_deref())
-        .map_err(|error| CliError::malformed("--log-file", error, "Name a file that can be written"))?;
-    let unused = [
-        ("--command", flags.command.is_some()),
-        ("--mcp-package", flags.mcp_package.is_some()),
-        ("--server-arg", !flags.server_arg.is_empty()),
-        ("--page-idx", flags.page_idx.is_some()),
-    ];
-    for (flag, _) in unused.into_iter().filter(|(_, given)| *given) {
-        let message = format!(
-            "{flag} is ignored: wmcp drives the browser itself, in tabs of its own. See --chrome and --chrome-arg"
-        );
-        log.write(Level::Warn, "flag_ignored", || json!({"flag": flag, "message": message}));
-    }
-    Ok(log)
 }

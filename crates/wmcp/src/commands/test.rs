@@ -1,29 +1,35 @@
 //! `wmcp test`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use wmcp_types::{Outcome, SuiteKind, TestResult};
-use wmcp_verify::scenario::{Origin, Rig, SCHEMA, Scenario, Test, TestStep};
+use clap::Args;
+use wmcp_project::Config;
+use wmcp_project::scenarios::Scenarios;
+use wmcp_project::watch::Watch;
+use wmcp_types::{Outcome, SuiteKind};
+use wmcp_verify::scenario::SCHEMA;
 
-use super::suite::{Group, Runnable, Suite};
-use crate::cli::{Common, TestArgs};
+use super::suite;
 use crate::error::CliError;
-use crate::setup::Setup;
-use crate::watch::Watched;
-use crate::{files, output, target};
+use crate::flags::{Common, SuiteArgs};
+use crate::{output, setup, signals};
 
-impl Runnable for Test {
-    fn name_and_line(&self) -> (&str, Option<u64>) {
-        (&self.name, self.line)
-    }
-
-    fn needs_effects(&self) -> bool {
-        self.steps.iter().any(TestStep::expects_effects)
-    }
-
-    async fn run(&self, rig: &Rig<'_>, origin: Origin<'_>, _seed: u64) -> TestResult {
-        Test::run(self, rig, origin).await
-    }
+#[derive(Debug, Args)]
+pub struct TestArgs {
+    /// Scenario files in YAML or JSON, or folders with *.test.yaml in them [default: this folder]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Run them against this page, whatever the files say
+    #[arg(long, value_name = "TARGET")]
+    pub target: Option<String>,
+    /// Run them again whenever a file changes
+    #[arg(long)]
+    pub watch: bool,
+    /// Print the JSON Schema of a scenario file, for an editor
+    #[arg(long, conflicts_with = "files")]
+    pub schema: bool,
+    #[command(flatten)]
+    pub run: SuiteArgs,
 }
 
 pub async fn run(args: &TestArgs, common: &Common) -> Result<Outcome, CliError> {
@@ -31,100 +37,27 @@ pub async fn run(args: &TestArgs, common: &Common) -> Result<Outcome, CliError> 
         output::print(SCHEMA);
         return Ok(Outcome::Passed);
     }
+    let paths = if args.files.is_empty() { vec![".".into()] } else { args.files.clone() };
+    let scenarios = Scenarios { paths, target: args.target.clone() };
     if !args.watch {
-        return run_once(args, common).await;
+        return run_once(&scenarios, &args.run, common).await;
     }
+    let own_files: Vec<PathBuf> = args.run.reports.iter().chain([&args.run.output_dir]).cloned().collect();
     loop {
-        let watched = watched(args, common);
-        let before = watched.stamps();
-        if let Err(error) = run_once(args, common).await {
+        let config = Config::load(common.config.as_deref()).unwrap_or_default();
+        let watch = Watch::start(&scenarios.sources(&config), &own_files)?;
+        if let Err(error) = run_once(&scenarios, &args.run, common).await {
             output::error(&error, common.json);
         }
-        if crate::signals::was_interrupted() {
+        if signals::was_interrupted() {
             return Ok(Outcome::CouldNotTell);
         }
         output::note("watching for changes; Ctrl-C ends this\n");
-        watched.change_since(&before).await;
+        watch.changed().await;
     }
 }
 
-async fn run_once(args: &TestArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
-    let groups = groups(args, &setup.config.targets)?;
-    Suite { kind: SuiteKind::Test, seed: 0, args: &args.run, common, setup: &setup }.run(groups).await
-}
-
-/// The scenarios and each target that is a folder. The source of any other target is taken to be the working folder.
-fn watched(args: &TestArgs, common: &Common) -> Watched {
-    let configured = crate::config::Config::load(common.config.as_deref()).unwrap_or_default();
-    let source = |group: Group<Test>| {
-        let path = Path::new(wmcp_types::net::without_query(&group.target));
-        match path.parent() {
-            _ if path.is_dir() => path.to_owned(),
-            Some(folder) if path.is_file() && folder.is_dir() => folder.to_owned(),
-            _ => PathBuf::from("."),
-        }
-    };
-    let mut roots: Vec<PathBuf> = groups(args, &configured.targets)
-        .map_or_else(|_| vec![".".into()], |groups| groups.into_iter().map(source).collect());
-    roots.extend(named(args).into_iter().chain(configured.path));
-    roots.sort();
-    roots.dedup();
-    Watched { roots, ignored: args.run.reports.iter().chain([&args.run.output_dir]).cloned().collect() }
-}
-
-fn named(args: &TestArgs) -> Vec<PathBuf> {
-    if args.files.is_empty() { vec![".".into()] } else { args.files.clone() }
-}
-
-fn scenario_files(args: &TestArgs) -> Result<Vec<PathBuf>, CliError> {
-    let is_scenario = |path: &PathBuf| {
-        wmcp_schema::regex!(r"(\.test\.(ya?ml|json)|(^|/)tests\.ya?ml)$").is_match(&path.to_string_lossy())
-    };
-    let mut found = indexmap::IndexSet::new();
-    for path in named(args) {
-        let inside: Vec<PathBuf> = if path.is_dir() {
-            files::under(&path).into_iter().filter(is_scenario).collect()
-        } else {
-            vec![path.clone()]
-        };
-        if inside.is_empty() {
-            return Err(CliError::malformed(
-                files::name_of(&path),
-                "this folder has no *.test.yaml",
-                "Name a scenario file; docs/testing.md shows one",
-            ));
-        }
-        found.extend(
-            inside.into_iter().map(|file| file.strip_prefix(".").map_or(file.clone(), Path::to_owned)),
-        );
-    }
-    Ok(found.into_iter().collect())
-}
-
-/// Every file is read before any test runs.
-fn groups(args: &TestArgs, configured: &[String]) -> Result<Vec<Group<Test>>, CliError> {
-    let mut groups: Vec<Group<Test>> = Vec::new();
-    for path in scenario_files(args)? {
-        let (scenario, file) =
-            (files::read_document(&path, "docs/testing.md", Scenario::read)?, files::name_of(&path));
-        for test in scenario.tests {
-            let own =
-                test.target.as_ref().or(scenario.target.as_ref()).map(|name| target::beside(&path, name));
-            let only_configured = configured.first().filter(|_| configured.len() == 1).cloned();
-            let target = args.target.clone().or(own).or(only_configured);
-            let target = target.ok_or_else(|| {
-                CliError::malformed(
-                    &file,
-                    "it names no target",
-                    "Add `target: localhost:3000`, or pass --target",
-                )
-            })?;
-            match groups.last_mut().filter(|group| (&group.file, &group.target) == (&file, &target)) {
-                Some(group) => group.items.push(test),
-                None => groups.push(Group { file: file.clone(), target, items: vec![test] }),
-            }
-        }
-    }
-    Ok(groups)
+async fn run_once(scenarios: &Scenarios, args: &SuiteArgs, common: &Common) -> Result<Outcome, CliError> {
+    let setup = setup::read(common)?;
+    suite::run(SuiteKind::Test, 0, scenarios.read(&setup.config)?, args, common, &setup).await
 }

@@ -1,26 +1,64 @@
-//! `wmcp eval agent`, and the command line of the relay that an agent gets.
+//! `wmcp eval agent`.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::Args;
 use serde_json::json;
-use wmcp_evals::agent::{self, Case, Launch, Options};
+use wmcp_evals::agent::{self, Options};
+use wmcp_evals::case_files::read_agent_cases;
 use wmcp_evals::model::{Model, ModelError, Provider, Tuning};
+use wmcp_evals::models::Models;
+use wmcp_project::reports;
+use wmcp_project::shard::{Share, deal};
 use wmcp_store::places;
 use wmcp_types::Outcome;
 
-use super::models::{Models, variables};
-use super::{conclude, git_commit, note_result, read_all};
-use crate::cli::{AgentArgs, Common, RelayUnderTest};
+use super::cases::{conclude, git_commit, note_result};
+use super::launch::{RelayUnderTest, launch};
 use crate::error::CliError;
-use crate::shard::deal;
+use crate::flags::Common;
+use crate::setup;
 use crate::signals::interruption;
 
+#[derive(Debug, Args)]
+pub struct AgentArgs {
+    /// Agent cases, in webmcp-relay's format. A * in a name is expanded
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// With `scripted`, each case's scriptedDecisions stand in for a model
+    #[arg(long, default_value = "openai-compatible", value_parser = ["openai-compatible", "scripted"], help_heading = "Model")]
+    pub provider: String,
+    /// A name without a provider is OpenAI's [default: WEBMCP_RELAY_AGENT_MODEL, OPENAI_MODEL, WMCP_MODEL]
+    #[arg(long, short, help_heading = "Model")]
+    pub model: Option<String>,
+    /// In place of OPENAI_BASE_URL
+    #[arg(long, value_name = "URL", help_heading = "Model")]
+    pub base_url: Option<String>,
+    /// The variable that holds the key, in place of OPENAI_API_KEY
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    pub api_key_env: Option<String>,
+    #[arg(long, default_value_t = 0.0, help_heading = "Model")]
+    pub temperature: f64,
+    /// How often the model is asked, unless a case says
+    #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_steps: u16,
+    /// Cut what the model is told of a result
+    #[arg(long, default_value_t = 12_000, value_name = "CHARACTERS")]
+    pub max_result_chars: usize,
+    /// Do only this share of the cases, such as 2/4. `wmcp report merge` joins the results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Share>,
+    /// Tools are called natively, so no response format is ever sent
+    #[arg(long, hide = true)]
+    pub no_response_format: bool,
+    #[command(flatten)]
+    pub relay: RelayUnderTest,
+}
+
 pub async fn run(args: &AgentArgs, common: &Common) -> Result<Outcome, CliError> {
-    crate::reports::check(&args.relay.reports)?;
+    reports::check(&args.relay.reports)?;
     let terms = (&args.provider, &args.model, args.max_steps);
-    let (cases, shard) = deal(args.shard, read_cases(&args.files)?, &terms);
+    let (cases, shard) = deal(args.shard, read_agent_cases(&args.files)?, &terms);
     let model = (args.provider != "scripted").then(|| model(args)).transpose()?;
     let scratch = tempfile::tempdir().map_err(CliError::Runtime)?;
     let registry = args.relay.registry_db.clone().unwrap_or(scratch.path().join(places::REGISTRY));
@@ -50,7 +88,7 @@ pub async fn run(args: &AgentArgs, common: &Common) -> Result<Outcome, CliError>
 }
 
 fn model(args: &AgentArgs) -> Result<Model, CliError> {
-    let mut variables = variables()?;
+    let mut variables = setup::model_variables()?;
     if let Some(name) = &args.api_key_env {
         let unset = || ModelError::Setting {
             name: "--api-key-env".into(),
@@ -69,74 +107,5 @@ fn model(args: &AgentArgs) -> Result<Model, CliError> {
         .or(variables.first(&["WEBMCP_RELAY_AGENT_MODEL", "OPENAI_MODEL"]))
         .map(str::to_owned);
     let tuning = Tuning { temperature: Some(args.temperature), ..Tuning::default() };
-    Models { variables, unprefixed: Provider::OpenAi, tuning }.open(name.as_deref())
-}
-
-/// A `*` is expanded, and the files are sorted.
-pub fn read_cases(patterns: &[PathBuf]) -> Result<Vec<Case>, CliError> {
-    let mut paths = BTreeSet::new();
-    for pattern in patterns {
-        let text = pattern.to_string_lossy();
-        if pattern.exists() || !text.contains('*') {
-            paths.insert(pattern.clone());
-            continue;
-        }
-        let found: Vec<PathBuf> = glob::glob(&text).into_iter().flatten().flatten().collect();
-        if found.is_empty() {
-            return Err(CliError::malformed(text, "no file matches", "Name the files of the agent cases"));
-        }
-        paths.extend(found);
-    }
-    read_all(&Vec::from_iter(paths), agent::read)
-}
-
-/// Everything is a flag, and every path absolute, since an agent starts its servers elsewhere and with few variables.
-pub fn launch(relay: &RelayUnderTest, common: &Common) -> Result<Launch, CliError> {
-    if !common.headers.is_empty() {
-        return Err(CliError::malformed(
-            "--header",
-            "it would stand in the relay's command line",
-            "Log in with --storage-state or --profile",
-        ));
-    }
-    fn word(value: &impl ValueEnum) -> Option<String> {
-        Some(value.to_possible_value()?.get_name().into())
-    }
-    let absolute = |path: &Path| std::path::absolute(path).unwrap_or(path.into()).display().to_string();
-    let local_or_plain =
-        |name: &String| if Path::new(name).exists() { absolute(Path::new(name)) } else { name.clone() };
-    let flags = &relay.flags;
-    let config = common.config.clone().or(Some("wmcp.toml".into()).filter(|path: &PathBuf| path.is_file()));
-    let values = [
-        ("url", relay.url.as_ref().map(local_or_plain)),
-        ("wait-for-text", relay.wait_for_text.clone()),
-        ("validate", word(&flags.validate)),
-        ("log-level", word(&flags.log_level)),
-        ("timeout", common.timeout.map(|timeout| timeout.to_string())),
-        ("chrome", common.chrome.as_ref().map(local_or_plain)),
-        ("channel", common.channel.as_ref().and_then(word)),
-        ("devtools-url", common.devtools_url.clone()),
-        ("config", config.as_deref().map(absolute)),
-        ("library", common.library.as_deref().map(absolute)),
-        ("storage-state", common.storage_state.as_deref().map(absolute)),
-        ("profile", common.profile.as_deref().map(absolute)),
-    ];
-    let lists = [("chrome-arg", &common.chrome_args), ("chrome-features", &flags.chrome_features)];
-    let switches = [
-        ("headless", flags.headless),
-        ("no-isolated", flags.no_isolated),
-        ("no-telemetry", flags.no_telemetry),
-        ("no-log", flags.no_log),
-        ("verbose", flags.verbose),
-        ("allow-consequential", relay.allow_consequential),
-        ("no-sandbox", common.no_sandbox),
-        ("offline", common.offline),
-    ];
-    let mut args = vec!["relay".to_owned()];
-    args.extend(values.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?))));
-    args.extend(
-        lists.into_iter().flat_map(|(name, list)| list.iter().map(move |value| format!("--{name}={value}"))),
-    );
-    args.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("--{name}")));
-    Ok(Launch { program: std::env::current_exe().map_err(CliError::Runtime)?, args })
+    Ok(Models { variables, unprefixed: Provider::OpenAi, tuning }.open(name.as_deref())?)
 }

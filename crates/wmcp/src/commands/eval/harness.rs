@@ -3,29 +3,129 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
+use wmcp_evals::case_files::read_agent_cases;
 use wmcp_evals::harness::{self, Agent, Manifest, Preparation, Runner, Scoring, Source};
+use wmcp_project::reports;
+use wmcp_project::shard::{Share, deal};
 use wmcp_types::Outcome;
 use wmcp_types::json::plain;
 use wmcp_types::text::escape_hidden;
 
-use super::agent::{launch, read_cases};
-use super::{conclude, note_result};
-use crate::cli::{Common, HarnessCommand, HarnessRunArgs, RelayUnderTest, ScoringArgs, SourceArg};
+use super::cases::{conclude, note_result};
+use super::launch::{RelayUnderTest, launch};
 use crate::error::CliError;
+use crate::flags::Common;
 use crate::output;
-use crate::shard::deal;
 use crate::signals::interruption;
+
+#[derive(Debug, Subcommand)]
+pub enum HarnessCommand {
+    /// Make a folder for each case, with its prompt and its MCP configuration
+    Prepare {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[arg(long, default_value = "reports/harness-run", value_name = "DIR")]
+        out: PathBuf,
+        /// A name for the agent that will be used
+        #[arg(long, default_value = "generic", value_name = "NAME")]
+        harness: String,
+        #[command(flatten)]
+        relay: RelayUnderTest,
+    },
+    /// Prepare the cases, run an agent on each, and score them
+    Run(HarnessRunArgs),
+    /// Score a run by what the relay saw
+    Score {
+        /// [default: the latest run]
+        #[arg(value_name = "DIR|FILE")]
+        run: Option<PathBuf>,
+        /// Take the latest run of this agent
+        #[arg(long, value_name = "NAME")]
+        harness: Option<String>,
+        #[command(flatten)]
+        scoring: ScoringArgs,
+        /// In place of each case's own
+        #[arg(long, value_name = "FILE")]
+        telemetry_db: Option<PathBuf>,
+        /// Save the report here too (repeatable)
+        #[arg(long = "report", value_name = "FILE")]
+        reports: Vec<PathBuf>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct HarnessRunArgs {
+    /// codex, claude or gemini
+    pub agent: String,
+    /// Agent cases, or `score` to score this agent's latest run [default: evals/agent/*.json]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// [default: reports/AGENT-harness-run]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Passed on to the agent
+    #[arg(long)]
+    pub model: Option<String>,
+    /// The agent's program [default: claude, or npx]
+    #[arg(long, value_name = "PROGRAM")]
+    pub runner_command: Option<String>,
+    /// The package that npx runs
+    #[arg(long, value_name = "PACKAGE")]
+    pub runner_package: Option<String>,
+    /// End the agent after this long on one case
+    #[arg(long, default_value_t = 600_000, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=86_400_000))]
+    pub timeout_ms: u64,
+    /// Write the folders and the command lines, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Run the agent, and score nothing
+    #[arg(long)]
+    pub no_score: bool,
+    /// Do only this share of the cases, such as 2/4. `wmcp report merge` joins the results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Share>,
+    #[command(flatten)]
+    pub scoring: ScoringArgs,
+    #[command(flatten)]
+    pub relay: RelayUnderTest,
+}
+
+#[derive(Debug, Args)]
+pub struct ScoringArgs {
+    /// What a case is scored from
+    #[arg(long, alias = "score-source", default_value = "auto")]
+    pub source: SourceArg,
+    /// Take each transcript from ID.json in this folder
+    #[arg(long, value_name = "DIR")]
+    pub transcript_dir: Option<PathBuf>,
+    /// Every event is read, since one that is left out could change a score
+    #[arg(long, hide = true)]
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum SourceArg {
+    /// All that the relay saw, and the transcript if there is one
+    Auto,
+    /// The same, and a missing transcript is an error
+    Transcript,
+    /// The telemetry alone, which has no outputs
+    Telemetry,
+}
 
 pub async fn run(command: &HarnessCommand, common: &Common) -> Result<Outcome, CliError> {
     match command {
         HarnessCommand::Prepare { files, out, harness, relay } => {
-            let manifest = harness::prepare(&read_cases(files)?, &preparation(harness, out, relay, common)?)?;
+            let manifest =
+                harness::prepare(&read_agent_cases(files)?, &preparation(harness, out, relay, common)?)?;
             harness::point_to(&manifest)?;
             let mut report = json!(manifest);
             report["runFile"] = json!(manifest.file());
             output::print_json(&report);
-            crate::reports::save(&relay.reports, &report).map(|()| Outcome::Passed)
+            reports::save(&relay.reports, &report)?;
+            Ok(Outcome::Passed)
         }
         HarnessCommand::Run(args) => run_agent(args, common).await,
         HarnessCommand::Score { run, harness, scoring: args, telemetry_db, reports } => {
@@ -46,7 +146,7 @@ fn preparation(
     relay: &RelayUnderTest,
     common: &Common,
 ) -> Result<Preparation, CliError> {
-    crate::reports::check(&relay.reports)?;
+    reports::check(&relay.reports)?;
     Ok(Preparation {
         harness: name.into(),
         out: out.into(),
@@ -92,7 +192,7 @@ async fn run_agent(args: &HarnessRunArgs, common: &Common) -> Result<Outcome, Cl
     let how =
         Preparation { keep_results: args.dry_run, ..preparation(agent.as_str(), &out, &args.relay, common)? };
     let terms = (agent.as_str(), &args.model, args.dry_run, args.no_score);
-    let (cases, shard) = deal(args.shard, read_cases(files)?, &terms);
+    let (cases, shard) = deal(args.shard, read_agent_cases(files)?, &terms);
     let manifest = harness::prepare(&cases, &how)?;
     if !args.dry_run {
         harness::point_to(&manifest)?;
@@ -125,7 +225,7 @@ fn score(
     scoring: &Scoring,
     reports: &[PathBuf],
 ) -> Result<Outcome, CliError> {
-    crate::reports::check(reports)?;
+    reports::check(reports)?;
     let path = run.map_or_else(|| harness::pointed_at(name), |run| Ok(run.clone()))?;
     let report = harness::score(&Manifest::read(&path)?, scoring);
     note_results(&report);
@@ -133,5 +233,7 @@ fn score(
 }
 
 fn note_results(score: &Value) {
-    score["results"].as_array().into_iter().flatten().for_each(note_result);
+    for result in score["results"].as_array().into_iter().flatten() {
+        note_result(result);
+    }
 }

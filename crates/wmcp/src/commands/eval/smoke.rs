@@ -1,37 +1,33 @@
 //! `wmcp eval smoke`.
 
-use wmcp_evals::suite::Case;
-use wmcp_types::{Outcome, SuiteKind, TestResult};
-use wmcp_verify::scenario::{Origin, Rig};
+use std::path::PathBuf;
 
-use crate::cli::{Common, SmokeArgs};
-use crate::commands::suite::{Group, Runnable, Suite};
+use clap::Args;
+use wmcp_evals::case_files::read_smoke_tests;
+use wmcp_types::{Outcome, SuiteKind};
+
+use crate::commands::suite;
 use crate::error::CliError;
-use crate::files;
-use crate::setup::Setup;
+use crate::flags::{Common, SuiteArgs};
+use crate::setup;
 
-impl Runnable for Case {
-    fn name_and_line(&self) -> (&str, Option<u64>) {
-        (&self.name, self.line)
-    }
-
-    fn needs_effects(&self) -> bool {
-        Case::needs_effects(self)
-    }
-
-    async fn run(&self, rig: &Rig<'_>, origin: Origin<'_>, seed: u64) -> TestResult {
-        wmcp_evals::smoke::run(self, rig, origin, seed).await
-    }
+#[derive(Debug, Args)]
+pub struct SmokeArgs {
+    /// The page
+    #[arg(long, short, alias = "target", value_name = "TARGET")]
+    pub url: String,
+    /// The cases, in webmcp-evals' format (repeatable)
+    #[arg(long, short, required = true, value_name = "FILE")]
+    pub evals: Vec<PathBuf>,
+    /// The same seed gives the same values for patterns
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub run: SuiteArgs,
 }
 
 pub async fn run(args: &SmokeArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(common)?;
-    let mut groups = Vec::new();
-    for path in &args.evals {
-        let items = files::read_document(path, "docs/evals.md", wmcp_evals::suite::read)?;
-        groups.push(Group { file: files::name_of(path), target: args.url.clone(), items });
-    }
-    Suite { kind: SuiteKind::Smoke, seed: args.seed, args: &args.run, common, setup: &setup }
-        .run(groups)
-        .await
+    let setup = setup::read(common)?;
+    let groups = read_smoke_tests(&args.evals, &args.url)?;
+    suite::run(SuiteKind::Smoke, args.seed, groups, &args.run, common, &setup).await
 }

@@ -1,0 +1,117 @@
+//! The three kinds of batch: on a file of tools, on a live page, and with a simulated user.
+//! Each gives a partial report once `stop` returns.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use wmcp_browser::{Browser, BrowserOptions};
+use wmcp_project::suite::DEFAULT_PATIENCE;
+use wmcp_project::{DEFAULT_TIMEOUT, ProjectError, Setup, copy, environment};
+use wmcp_types::{Environment, EvalKind, EvalReport, EvalRun, Isolation, Tool};
+use wmcp_verify::scenario::{Rig, RigOptions};
+
+use super::{Batch, Job};
+use crate::model::Session;
+use crate::runs::{self, Rules};
+use crate::simulate::{self, Limits, Simulation};
+use crate::stopping::unless_stopped;
+use crate::suite::Case;
+
+/// The target whose clean pages a batch runs on.
+pub struct LivePage<'a> {
+    pub target: &'a str,
+    pub setup: &'a Setup,
+    pub isolation: Isolation,
+    /// The calls of consequential custom tools are confirmed.
+    pub confirmed: bool,
+}
+
+impl Batch<'_, Case> {
+    /// `file` is where the tools come from.
+    pub async fn local(
+        self,
+        tools: &[Tool],
+        file: &str,
+        strict_calls: bool,
+        stop: &impl AsyncFn(),
+    ) -> EvalReport {
+        let rules = Rules { max_steps: self.options.max_steps, strict_calls };
+        let play =
+            async |case: &Case, session: &mut Session<'_>| runs::local(case, tools, rules, session).await;
+        let all = stream::iter(&self.jobs).for_each_concurrent(self.options.jobs, |job| self.run(job, &play));
+        unless_stopped(stop, all).await;
+        let config = self.options.config.clone();
+        self.report(EvalKind::Local, file, environment(Vec::new()), config)
+    }
+
+    pub async fn browser(
+        self,
+        page: &LivePage<'_>,
+        strict_calls: bool,
+        stop: &impl AsyncFn(),
+    ) -> Result<EvalReport, ProjectError> {
+        let rules = Rules { max_steps: self.options.max_steps, strict_calls };
+        let needs_effects = self.entries.iter().any(|entry| entry.case.needs_effects());
+        let play = async |case: &Case, rig: &Rig<'_>, session: &mut Session<'_>| {
+            runs::browser(case, rig, rules, session).await
+        };
+        self.on_page(EvalKind::Browser, page, needs_effects, play, stop).await
+    }
+}
+
+impl Batch<'_, Simulation> {
+    /// A conversation is graded as it is after `max_duration`.
+    pub async fn simulate(
+        self,
+        page: &LivePage<'_>,
+        max_duration: Duration,
+        stop: &impl AsyncFn(),
+    ) -> Result<EvalReport, ProjectError> {
+        let limits = Limits { max_steps: self.options.max_steps, max_duration };
+        let needs_effects = self.entries.iter().any(|entry| entry.case.criteria.is_some());
+        let play = async |case: &Simulation, rig: &Rig<'_>, session: &mut Session<'_>| {
+            simulate::run(case, rig, limits, session).await
+        };
+        self.on_page(EvalKind::Simulate, page, needs_effects, play, stop).await
+    }
+}
+
+impl<T> Batch<'_, T> {
+    async fn on_page(
+        mut self,
+        kind: EvalKind,
+        page: &LivePage<'_>,
+        needs_effects: bool,
+        play: impl AsyncFn(&T, &Rig<'_>, &mut Session<'_>) -> EvalRun,
+        stop: &impl AsyncFn(),
+    ) -> Result<EvalReport, ProjectError> {
+        let LivePage { setup, isolation, .. } = *page;
+        let mut options = setup.browser_options([]);
+        let (_served, mut target) = copy::open(page.target, setup, DEFAULT_TIMEOUT, &mut options).await?;
+        target.site.confirmed = page.confirmed;
+        self.secrets = target.replay.secrets().clone();
+        let browser = Browser::start(BrowserOptions { copy_profile: true, ..options }).await?;
+        let options = RigOptions {
+            jobs: Some(self.options.jobs),
+            isolation,
+            patience: setup.options().timeout.unwrap_or(DEFAULT_PATIENCE).min(DEFAULT_PATIENCE),
+            needs_effects,
+            screenshots: true,
+        };
+        let all = async {
+            let rig = Rig::open(&browser, target.site, options).await?;
+            let run =
+                async |job: &Job| self.run(job, async |case, session| play(case, &rig, session).await).await;
+            rig.each(&self.jobs, run, |()| {}).await;
+            Ok::<_, ProjectError>(())
+        };
+        let ending = unless_stopped(stop, all).await;
+        let environment =
+            Environment { browser: Some(browser.version().into()), isolation, ..environment(Vec::new()) };
+        browser.close().await;
+        ending.transpose()?;
+        let mut config = self.options.config.clone();
+        config["url"] = target.name.as_str().into();
+        Ok(self.report(kind, &target.name, environment, config))
+    }
+}

@@ -1,0 +1,89 @@
+//! Reaches an open page by its handle.
+
+use std::fs::File;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use wmcp_schema::regex;
+
+use super::error::{Failure, PageError};
+use super::{Action, Record, Request, Terms, records};
+
+const CLOSING: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone)]
+pub struct Handle {
+    pub name: String,
+    pub terms: Terms,
+}
+
+impl Handle {
+    /// `None` if the text is some other kind of target.
+    pub fn named(text: &str, terms: Terms) -> Option<Self> {
+        regex!("^s_[0-9a-f]{12}$").is_match(text).then(|| Self { name: text.into(), terms })
+    }
+
+    pub fn required(text: &str, terms: Terms) -> Result<Self, PageError> {
+        Self::named(text, terms).ok_or_else(|| PageError::NotAHandle(text.into()))
+    }
+
+    /// Those whose process lives. The records of the others are removed.
+    pub fn all() -> Result<Vec<Self>, PageError> {
+        let files = std::fs::read_dir(records()?).into_iter().flatten().flatten();
+        let mut handles: Vec<Self> = files
+            .filter_map(|file| {
+                Self::named(file.file_name().to_str()?.strip_suffix(".json")?, Terms::default())
+            })
+            .collect();
+        handles.retain(|handle| handle.record().is_ok());
+        handles.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(handles)
+    }
+
+    fn dead(&self) -> PageError {
+        PageError::DeadHandle(self.name.clone())
+    }
+
+    fn record(&self) -> Result<Record, PageError> {
+        let path = records()?.join(format!("{}.json", self.name));
+        let file = File::open(&path).map_err(|_| self.dead())?;
+        let record: Record = serde_json::from_reader(&file).map_err(|_| self.dead())?;
+        if file.try_lock_shared().is_ok() {
+            let _ = std::fs::remove_file(path);
+            let _ = std::fs::remove_file(&record.socket);
+            if let Some(folder) = record.socket.parent() {
+                let _ = std::fs::remove_dir(folder);
+            }
+            return Err(self.dead());
+        }
+        Ok(record)
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, action: Action) -> Result<T, PageError> {
+        let request =
+            Request { version: env!("CARGO_PKG_VERSION").into(), action, terms: self.terms.clone() };
+        let socket = self.record()?.socket;
+        let exchange = async {
+            let mut stream = BufReader::new(UnixStream::connect(socket).await?);
+            stream.write_all(format!("{}\n", serde_json::json!(request)).as_bytes()).await?;
+            stream.lines().next_line().await
+        };
+        let line = exchange.await.ok().flatten().ok_or_else(|| self.dead())?;
+        let answer = wmcp_types::json::parse(&line)
+            .ok()
+            .and_then(|answer| serde_json::from_value::<Result<T, Failure>>(answer).ok());
+        Ok(answer.ok_or_else(|| self.dead())??)
+    }
+
+    /// Returns once its process and its browser have ended.
+    pub async fn close(&self) -> Result<(), PageError> {
+        self.ask::<()>(Action::Close).await?;
+        let started = std::time::Instant::now();
+        while self.record().is_ok() && started.elapsed() < CLOSING {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Ok(())
+    }
+}

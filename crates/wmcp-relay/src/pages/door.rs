@@ -1,0 +1,68 @@
+//! The socket of an open page, which only its user can reach.
+
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+
+use super::error::Failure;
+use super::{Action, Record, Request, records};
+
+/// The socket and its record, which go when this is dropped.
+pub struct Door {
+    pub handle: String,
+    pub listener: UnixListener,
+    _record: NamedTempFile,
+    _folder: TempDir,
+}
+
+impl Door {
+    pub fn open() -> std::io::Result<Self> {
+        // Not in the data folder, whose path may be too long for a socket.
+        let folder = tempfile::Builder::new()
+            .prefix("wmcp-page-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()?;
+        let socket = folder.path().join("socket");
+        let listener = UnixListener::bind(&socket)?;
+        std::fs::set_permissions(&socket, PermissionsExt::from_mode(0o600))?;
+        let records = records().map_err(std::io::Error::other)?;
+        let handle = format!("s_{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&records)?;
+        let mut record =
+            tempfile::Builder::new().prefix(&handle).suffix(".json").rand_bytes(0).tempfile_in(records)?;
+        // Locked while it is still empty, since a whole record that is free is swept.
+        record.as_file().lock()?;
+        record.write_all(json!(Record { socket, pid: std::process::id() }).to_string().as_bytes())?;
+        Ok(Self { handle, listener, _record: record, _folder: folder })
+    }
+}
+
+pub async fn answer(mut stream: UnixStream, result: Result<Value, Failure>) {
+    let _ = stream.write_all(format!("{}\n", json!(result)).as_bytes()).await;
+}
+
+/// Reads one request from a process of this user.
+pub async fn receive(stream: UnixStream) -> Option<(Request, UnixStream)> {
+    if stream.peer_cred().ok()?.uid() != rustix::process::geteuid().as_raw() {
+        return None;
+    }
+    let mut stream = BufReader::new(stream);
+    let mut line = String::new();
+    stream.read_line(&mut line).await.ok()?;
+    let Some(request) = understood(&line) else {
+        let message = "another version of wmcp holds this page. Close it, and open it again".into();
+        answer(stream.into_inner(), Err(Failure { message, code: "dead-handle".into() })).await;
+        return None;
+    };
+    Some((request, stream.into_inner()))
+}
+
+fn understood(line: &str) -> Option<Request> {
+    let request: Request = serde_json::from_value(wmcp_types::json::parse(line).ok()?).ok()?;
+    let suits_any_version = matches!(request.action, Action::Describe | Action::Close);
+    (suits_any_version || request.version == env!("CARGO_PKG_VERSION")).then_some(request)
+}

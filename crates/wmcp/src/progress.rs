@@ -1,0 +1,68 @@
+//! What a run is doing, on standard error.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use wmcp_evals::batch;
+use wmcp_project::{auditing, suite};
+use wmcp_types::text::escape_hidden;
+use wmcp_verify::audit;
+
+use crate::output;
+
+/// The last message of a burst is shown within this time.
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// In a terminal, one line that rewrites itself and goes when this is dropped. In a log, a line for each step.
+pub struct Progress {
+    line: ProgressBar,
+    last_logged: RefCell<String>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+        let line = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        line.enable_steady_tick(REDRAW);
+        Self { line, last_logged: RefCell::default() }
+    }
+
+    pub fn of_audit(&self, event: audit::Event<'_>, target: &str) {
+        if let Some(text) = auditing::progress_of(event, target, !self.line.is_hidden()) {
+            self.say(&text);
+        }
+    }
+
+    pub fn of_suite(&self, event: suite::Event<'_>) {
+        match event {
+            suite::Event::Repeating(test) => {
+                self.say(&format!("the page crashed, so {} runs again", test.name))
+            }
+            suite::Event::Finished(test) => self.say(&format!("{} {}", test.outcome.as_str(), test.name)),
+            suite::Event::ScreenshotLost(error) => self.warn(&error.to_string()),
+        }
+    }
+
+    pub fn of_batch(&self, event: batch::Event<'_>) {
+        match event {
+            batch::Event::Finished { case, model, run, outcome } => {
+                self.say(&format!("{} {case} ({model}, run {run})", outcome.as_str()));
+            }
+            batch::Event::ScreenshotLost(error) => self.warn(&error.to_string()),
+        }
+    }
+
+    fn say(&self, text: &str) {
+        let text = escape_hidden(text);
+        if !self.line.is_hidden() {
+            self.line.set_message(text);
+        } else if self.last_logged.replace(text.clone()) != text {
+            output::note(&format!("{text}\n"));
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        self.line.suspend(|| output::warn(message));
+    }
+}
