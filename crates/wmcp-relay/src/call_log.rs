@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::log::open_to_append;
 use crate::{Answer, RelayError};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -45,8 +46,7 @@ pub struct CallLog(File);
 impl CallLog {
     /// The file is added to.
     pub fn open(path: &Path) -> io::Result<Self> {
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        File::options().append(true).create(true).open(path).map(Self)
+        open_to_append(path).map(Self)
     }
 
     pub(crate) fn add(&self, call: &LoggedCall) -> io::Result<()> {

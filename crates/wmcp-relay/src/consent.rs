@@ -3,10 +3,10 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use wmcp_browser::LiveTool;
 use wmcp_types::text::{clip, escape_hidden};
 
 use crate::RelayError;
-use crate::catalog::PageTool;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
@@ -31,27 +31,25 @@ pub struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    /// `work`, unless the request is cancelled first.
-    pub(crate) async fn patiently<T>(
+    pub(crate) async fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = Result<T, RelayError>>,
     ) -> Result<T, RelayError> {
         self.cancel.run_until_cancelled(work).await.unwrap_or(Err(RelayError::Cancelled))
     }
 
-    pub(crate) async fn confirm(&self, tool: &PageTool, input: &Value) -> Result<(), RelayError> {
-        let (name, origin) = (&tool.live.tool.name, &tool.live.origin);
+    pub(crate) async fn confirm(&self, live: &LiveTool, input: &Value) -> Result<(), RelayError> {
+        let name = &live.tool.name;
+        let origin = &live.origin;
         let shown = |text: &str, limit| escape_hidden(&clip(text, limit));
         let question = format!(
             "Allow the agent to call {name} on {origin}? The site marks it as consequential.\n\nInput: {}\n\nThe site describes it as: {}",
             shown(&input.to_string(), 4000),
-            shown(&tool.live.tool.description, 300),
+            shown(&live.tool.description, 300),
         );
         let Some(person) = self.person else { return Err(RelayError::CannotAsk(name.clone())) };
-        match self
-            .patiently(async { Ok(person.confirm(question, format!("{origin} {name} {input}")).await) })
-            .await?
-        {
+        let asking = person.confirm(question, format!("{origin} {name} {input}"));
+        match self.cancel.run_until_cancelled(asking).await.ok_or(RelayError::Cancelled)? {
             Decision::Yes => Ok(()),
             Decision::No => Err(RelayError::Declined(name.clone())),
             Decision::Unreachable => Err(RelayError::CannotAsk(name.clone())),

@@ -90,6 +90,10 @@ fn offer(known: &[String]) -> String {
 }
 
 impl RelayError {
+    pub(crate) fn missing(argument: &str) -> Self {
+        Self::Arguments(format!("`{argument}` is required"))
+    }
+
     /// A short, stable name for the cause.
     pub fn code(&self) -> &'static str {
         match self {

@@ -2,25 +2,30 @@
 
 mod answer;
 mod authoring;
+mod call;
 mod call_log;
-mod catalog;
 mod chrome;
+mod compat;
 mod consent;
-mod definitions;
+mod context;
 mod error;
-mod invoke;
+mod listing;
 mod log;
 pub mod mcp;
-mod open;
+mod news;
 mod options;
-mod outcome;
 pub mod pages;
 mod policy;
-mod recall;
 mod records;
+mod registry;
 mod relay;
-mod tab;
+mod request;
+mod results;
+mod selection;
+mod session;
+mod sync;
 mod tabs;
+mod text;
 mod workshop;
 
 pub use answer::Answer;

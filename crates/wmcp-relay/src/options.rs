@@ -37,6 +37,17 @@ pub struct RelayOptions {
     pub ignored: IgnoredNoise,
 }
 
+impl RelayOptions {
+    /// How an agent reaches a browser tool.
+    pub(crate) fn browser_tool_named(&self, name: &str) -> String {
+        if self.stable {
+            format!("chrome_{name} (through webmcp_call_tool)")
+        } else {
+            format!("chrome_{name}")
+        }
+    }
+}
+
 /// Opened once a client has connected.
 #[derive(Debug, Clone, Default)]
 pub struct StartPage {

@@ -15,11 +15,15 @@ impl RelayOptions {
     pub(crate) fn permitted_url(&self, given: &str) -> Result<String, RelayError> {
         let given = given.trim();
         let has_port = regex!(r"^[\w.\[\]:-]+:\d+([/?#]|$)").is_match(given);
-        let full = match has_port || !regex!(r"^[A-Za-z][A-Za-z\d+-]*:").is_match(given) {
-            true if given.starts_with(['/', '.']) => return Err(RelayError::NotUrl(given.into())),
-            true if has_port || is_loopback(&format!("http://{given}")) => format!("http://{given}"),
-            true => format!("https://{given}"),
-            false => given.to_owned(),
+        let has_scheme = !has_port && regex!(r"^[A-Za-z][A-Za-z\d+-]*:").is_match(given);
+        let full = if has_scheme {
+            given.to_owned()
+        } else if given.starts_with(['/', '.']) {
+            return Err(RelayError::NotUrl(given.into()));
+        } else if has_port || is_loopback(&format!("http://{given}")) {
+            format!("http://{given}")
+        } else {
+            format!("https://{given}")
         };
         let url = Url::parse(&full).map_err(|_| RelayError::NotUrl(wmcp_types::text::clip(given, 200)))?;
         match url.scheme() {
@@ -60,6 +64,16 @@ impl RelayOptions {
         let is_inside = resolved.starts_with(&folder)
             && rest.components().all(|part| matches!(part, Component::Normal(_)));
         if is_inside { Ok(resolved) } else { Err(outside()) }
+    }
+
+    /// The same for a file that must exist.
+    pub(crate) fn existing_file(&self, given: &str) -> Result<PathBuf, RelayError> {
+        let path = self.permitted_path(given)?;
+        if path.is_file() {
+            Ok(path)
+        } else {
+            Err(RelayError::File { path: given.into(), source: std::io::ErrorKind::NotFound.into() })
+        }
     }
 
     /// Returns the real path.

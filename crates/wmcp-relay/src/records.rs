@@ -1,28 +1,34 @@
 //! The relay's registry, telemetry and log. A failure to write is logged, and never fails a call that was made.
 
-use std::sync::Mutex;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
 
-use serde_json::json;
 use wmcp_store::{Event, Registry, StoreError, Telemetry};
 
-use crate::tab::lock;
-use crate::{CallLog, Level, Log, LoggedCall, RelayError};
+use crate::sync::lock;
+use crate::{CallLog, Log, LoggedCall, RelayError};
 
-#[derive(Default)]
+/// Clones write to the same files.
+#[derive(Clone, Default)]
 pub struct Records {
-    registry: Option<Mutex<Registry>>,
-    telemetry: Option<Mutex<Telemetry>>,
+    registry: Option<Arc<Mutex<Registry>>>,
+    telemetry: Option<Arc<Mutex<Telemetry>>>,
     pub log: Log,
-    calls: Option<CallLog>,
+    calls: Option<Arc<CallLog>>,
 }
 
 impl Records {
     pub fn new(registry: Option<Registry>, telemetry: Option<Telemetry>, log: Log) -> Self {
-        Self { registry: registry.map(Mutex::new), telemetry: telemetry.map(Mutex::new), log, calls: None }
+        Self {
+            registry: registry.map(|registry| Arc::new(Mutex::new(registry))),
+            telemetry: telemetry.map(|telemetry| Arc::new(Mutex::new(telemetry))),
+            log,
+            calls: None,
+        }
     }
 
     pub fn with_call_log(self, calls: Option<CallLog>) -> Self {
-        Self { calls, ..self }
+        Self { calls: calls.map(Arc::new), ..self }
     }
 
     pub(crate) fn logs_calls(&self) -> bool {
@@ -30,9 +36,15 @@ impl Records {
     }
 
     pub(crate) fn log_call(&self, call: &LoggedCall) {
-        if let Some(Err(error)) = self.calls.as_ref().map(|calls| calls.add(call)) {
-            self.log.write(Level::Error, "call_log_failed", || json!({"message": error.to_string()}));
+        if let Some(calls) = &self.calls
+            && let Err(error) = calls.add(call)
+        {
+            self.log_error("call_log_failed", &error);
         }
+    }
+
+    pub(crate) fn log_error(&self, event: &str, error: &dyn Display) {
+        self.log.record(|| tracing::error!(event, message = %error));
     }
 
     pub fn has_registry(&self) -> bool {
@@ -43,23 +55,29 @@ impl Records {
         &self,
         work: impl FnOnce(&mut Registry) -> Result<T, StoreError>,
     ) -> Result<T, RelayError> {
-        Ok(work(&mut lock(self.registry.as_ref().ok_or(RelayError::NoRegistry)?))?)
+        let registry = self.registry.as_ref().ok_or(RelayError::NoRegistry)?;
+        Ok(work(&mut lock(registry))?)
     }
 
     /// Writes to the registry, if there is one. Returns the cause if that failed.
-    pub(crate) fn remember(
+    pub(crate) fn update_registry(
         &self,
         work: impl FnOnce(&mut Registry) -> Result<(), StoreError>,
-    ) -> Option<String> {
-        let error = self.registry.as_ref().and_then(|registry| work(&mut lock(registry)).err())?;
-        self.log.write(Level::Error, "registry_failed", || json!({"message": error.to_string()}));
-        Some(error.to_string())
+    ) -> Option<StoreError> {
+        let error = work(&mut lock(self.registry.as_ref()?)).err()?;
+        self.log_error("registry_failed", &error);
+        Some(error)
     }
 
     pub fn note(&self, event: &Event) {
-        self.log.write(Level::Info, event.kind, || json!({"url": event.url, "toolName": event.tool_name, "latencyMs": event.latency_ms, "error": event.error}));
-        if let Some(Err(error)) = self.telemetry.as_ref().map(|telemetry| lock(telemetry).record(event)) {
-            self.log.write(Level::Error, "telemetry_failed", || json!({"message": error.to_string()}));
+        let Event { kind, url, tool_name, latency_ms, error, .. } = event;
+        self.log.record(|| {
+            tracing::info!(event = kind, url, toolName = tool_name, latencyMs = latency_ms, error)
+        });
+        if let Some(telemetry) = &self.telemetry
+            && let Err(error) = lock(telemetry).record(event)
+        {
+            self.log_error("telemetry_failed", &error);
         }
     }
 }

@@ -10,7 +10,8 @@ use wmcp_types::{Authorship, CallResult, Registration, Reply, Reproof, Skipped, 
 use wmcp_verify::custom::{Prover, Proving, suggests_rot};
 
 use crate::RelayError;
-use crate::tab::lock;
+use crate::sync::lock;
+use crate::text::without_credentials;
 
 const KNOWN_FIELDS: [&str; 8] =
     ["name", "title", "description", "inputSchema", "annotations", "fixtureInput", "strict", "consequential"];
@@ -62,14 +63,8 @@ fn now() -> i64 {
 fn shareable(address: &str) -> Option<String> {
     let mut secrets = wmcp_verify::Secrets::default();
     secrets.add_url(address);
-    let mut url = url::Url::parse(if secrets.redact(address) == address {
-        address
-    } else {
-        wmcp_types::net::without_query(address)
-    })
-    .ok()?;
-    let _ = (url.set_username(""), url.set_password(None));
-    Some(url.into())
+    let has_secret = secrets.redact(address) != address;
+    without_credentials(if has_secret { wmcp_types::net::without_query(address) } else { address })
 }
 
 impl CustomTools for Workshop {
@@ -145,9 +140,9 @@ impl Workshop {
                 "a custom tool belongs to an http or https origin, and this page has none".into(),
             ));
         }
-        page.check_body(body).await?;
+        page.custom_tools().check_body(body).await?;
         // Should a fixture navigate, the next document must not get the old tool.
-        let was_withheld = page.withhold_custom(&origin, &spec.name, true);
+        let was_withheld = page.custom_tools().withhold(&origin, &spec.name, true);
         let outcome = prover.prove(&origin, spec, body).await.map_err(RelayError::from).and_then(
             |Proving { calls, failure, mut warnings, .. }| {
                 let proven = failure.is_none() && !calls.is_empty();
@@ -181,14 +176,14 @@ impl Workshop {
             },
         );
         let is_withheld = was_withheld && !outcome.as_ref().is_ok_and(|registration| registration.persisted);
-        page.withhold_custom(&origin, &spec.name, is_withheld);
-        if page.dialog().is_some() {
+        page.custom_tools().withhold(&origin, &spec.name, is_withheld);
+        if page.dialogs().current().is_some() {
             page.unblock().await;
         }
         // The page ends up with whatever the library has now. One that has left or crashed gets that when it returns.
         match library.tool(&origin, &spec.name).filter(|_| !is_withheld) {
-            Some(saved) => drop(page.add_custom(&origin, &saved.spec, &saved.body).await),
-            None if page.origin() == origin => drop(page.remove_custom(&spec.name).await),
+            Some(saved) => drop(page.custom_tools().add(&origin, &saved.spec, &saved.body).await),
+            None if page.origin() == origin => drop(page.custom_tools().remove(&spec.name).await),
             None => {}
         }
         outcome
@@ -203,8 +198,8 @@ impl Workshop {
         if !is_live && !was_deleted {
             return Err(RelayError::NotCustom(name.into()));
         }
-        page.withhold_custom(&origin, name, true);
-        Ok(page.remove_custom(name).await?)
+        page.custom_tools().withhold(&origin, name, true);
+        Ok(page.custom_tools().remove(name).await?)
     }
 
     /// Marks a tool that has failed its proof.
@@ -258,7 +253,9 @@ impl Workshop {
                 Vec::new(),
             ));
         }
-        let proving = async { page.check_body(body).await.map(|()| prover.prove(origin, spec, body))?.await };
+        let proving = async {
+            page.custom_tools().check_body(body).await.map(|()| prover.prove(origin, spec, body))?.await
+        };
         let Proving { calls, failure, was_idle, .. } = match proving.await {
             Err(error) if error.code() == "bad-input" => {
                 Proving { failure: Some(error.to_string()), ..Proving::default() }

@@ -1,17 +1,10 @@
-//! Reads the arguments of `emulate` and `resize_page`.
+//! `emulate` and `resize_page`.
 
 use wmcp_browser::{Emulation, Throttling, Viewport};
 
-use crate::definitions::Arguments;
-use crate::tab::Tab;
+use crate::request::chrome::Emulate;
+use crate::tabs::Tab;
 use crate::{Answer, RelayError};
-
-const MEDIA: [(&str, &str); 4] = [
-    ("colorScheme", "prefers-color-scheme"),
-    ("forcedColors", "forced-colors"),
-    ("prefersContrast", "prefers-contrast"),
-    ("prefersReducedMotion", "prefers-reduced-motion"),
-];
 
 /// The presets of Chrome's DevTools.
 fn throttling(name: &str) -> Throttling {
@@ -28,15 +21,10 @@ fn throttling(name: &str) -> Throttling {
 fn viewport(text: &str) -> Option<Viewport> {
     let mut size = text.split(',').next()?.trim().split('x');
     let has = |flag| text.split(',').any(|part| part.trim() == flag);
-    let (width, height, scale) = (
-        size.next()?.parse().ok()?,
-        size.next()?.parse().ok()?,
-        size.next().map_or(Ok(0.0), str::parse).ok()?,
-    );
     Some(Viewport {
-        width,
-        height,
-        scale,
+        width: size.next()?.parse().ok()?,
+        height: size.next()?.parse().ok()?,
+        scale: size.next().map_or(Ok(0.0), str::parse).ok()?,
         mobile: has("mobile"),
         touch: has("touch"),
         landscape: has("landscape"),
@@ -48,56 +36,52 @@ fn location(text: &str) -> Option<(f64, f64)> {
     latitude.trim().parse().ok().zip(longitude.trim().parse().ok())
 }
 
-/// `None` if it is not given, and `Some(None)` if it is empty.
+/// `None` for an empty text.
 fn parsed<T>(
-    arguments: &Arguments,
+    text: &str,
     name: &str,
-    form: &str,
-    parse: impl Fn(&str) -> Option<T>,
-) -> Result<Option<Option<T>>, RelayError> {
-    let read = |text: &str| {
-        (!text.is_empty())
-            .then(|| {
-                parse(text).ok_or_else(|| RelayError::Arguments(format!("`{name}` must be like {form}")))
-            })
-            .transpose()
-    };
-    arguments.text(name).map(read).transpose()
+    example: &str,
+    parse: fn(&str) -> Option<T>,
+) -> Result<Option<T>, RelayError> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    parse(text).map(Some).ok_or_else(|| RelayError::Arguments(format!("`{name}` must be like {example}")))
 }
 
-pub(super) async fn apply(tab: &Tab, arguments: &Arguments) -> Result<Answer, RelayError> {
-    let size = arguments.count("width").zip(arguments.count("height"));
-    let mut wanted = vec![
-        size.map(|(width, height)| {
-            Emulation::Viewport(Some(Viewport {
-                width: width as u32,
-                height: height as u32,
-                ..Viewport::default()
-            }))
-        }),
-        parsed(arguments, "viewport", "390x844x3,mobile,touch", viewport)?.map(Emulation::Viewport),
-        parsed(arguments, "geolocation", "48.85,2.35", location)?.map(Emulation::Location),
-        parsed(arguments, "extraHttpHeaders", r#"{"X-Name": "value"}"#, |text| {
+fn emulations(tab: &Tab, request: Emulate) -> Result<Vec<Emulation>, RelayError> {
+    let mut wanted = Vec::new();
+    if let Some((width, height)) = request.size {
+        let size = Viewport { width: width as u32, height: height as u32, ..Viewport::default() };
+        wanted.push(Emulation::Viewport(Some(size)));
+    }
+    if let Some(text) = &request.viewport {
+        wanted.push(Emulation::Viewport(parsed(text, "viewport", "390x844x3,mobile,touch", viewport)?));
+    }
+    if let Some(text) = &request.geolocation {
+        wanted.push(Emulation::Location(parsed(text, "geolocation", "48.85,2.35", location)?));
+    }
+    if let Some(text) = &request.headers {
+        let headers = parsed(text, "extraHttpHeaders", r#"{"X-Name": "value"}"#, |text| {
             serde_json::from_str(text).ok()
-        })?
-        .map(|headers| Emulation::Headers(headers.unwrap_or_default())),
-        arguments.text("networkConditions").map(throttling).map(Emulation::Network),
-        arguments.0["cpuThrottlingRate"].as_f64().map(Emulation::CpuSlowdown),
-        arguments.text("userAgent").map(|agent| Emulation::UserAgent(agent.into())),
-    ];
-    for (feature, value) in
-        MEDIA.into_iter().filter_map(|(name, feature)| Some((feature, arguments.text(name)?)))
-    {
-        let media = &mut tab.notes().media;
-        media.insert(feature.into(), if value == "auto" { "" } else { value }.into());
-        wanted.push(Some(Emulation::Media(media.clone().into_iter().collect())));
+        })?;
+        wanted.push(Emulation::Headers(headers.unwrap_or_default()));
     }
-    for emulation in wanted.iter().flatten() {
-        tab.page.emulate(emulation).await?;
+    wanted.extend(request.network.as_deref().map(throttling).map(Emulation::Network));
+    wanted.extend(request.cpu_slowdown.map(Emulation::CpuSlowdown));
+    wanted.extend(request.user_agent.map(Emulation::UserAgent));
+    for (feature, value) in request.media {
+        let media = &mut tab.state().media;
+        media.insert(feature.into(), if value == "auto" { String::new() } else { value });
+        wanted.push(Emulation::Media(media.clone().into_iter().collect()));
     }
-    Ok(Answer::text(if wanted.iter().any(Option::is_some) {
-        "Applied."
-    } else {
-        "Nothing was given, so nothing changed."
-    }))
+    Ok(wanted)
+}
+
+pub(super) async fn apply(tab: &Tab, request: Emulate) -> Result<Answer, RelayError> {
+    let wanted = emulations(tab, request)?;
+    for emulation in &wanted {
+        tab.page.display().emulate(emulation).await?;
+    }
+    Ok(Answer::text(if wanted.is_empty() { "Nothing was given, so nothing changed." } else { "Applied." }))
 }

@@ -4,114 +4,106 @@ use std::sync::Arc;
 
 use wmcp_browser::History;
 
-use crate::catalog::visible;
-use crate::definitions::Arguments;
-use crate::policy::BLANK;
-use crate::tab::{Tab, lock};
-use crate::{Relay, RelayError};
+use crate::RelayError;
+use crate::request::chrome::{Navigate, TabsCommand};
+use crate::selection::Selection;
+use crate::tabs::Tab;
+use crate::text::visible;
 
 enum Destination {
     Url(String),
     History(History),
 }
 
-impl Relay {
-    pub(super) async fn page_list(&self) -> String {
-        let (all, selected) = {
-            let tabs = lock(&self.tabs);
-            (tabs.all.clone(), tabs.selected)
-        };
-        let mut text = "## Pages".to_owned();
-        for tab in all {
-            let url = Some(tab.page.url()).filter(|url| !url.is_empty()).unwrap_or(BLANK.into());
-            let mark = if tab.id == selected { " [selected]" } else { "" };
-            text += &format!("\n{}: {url}{mark} {:?}", tab.id, visible(&tab.page.title().await, 100));
-        }
-        text
+pub(super) async fn list(selection: &Selection) -> String {
+    let selected = selection.current().map(|tab| tab.id);
+    let mut text = "## Pages".to_owned();
+    for tab in selection.tabs.all() {
+        let url = tab.url();
+        let mark = if Some(tab.id) == selected { " [selected]" } else { "" };
+        let title = visible(&tab.page.title().await, 100);
+        text += &format!("\n{}: {url}{mark} {title:?}", tab.id);
     }
+    text
+}
 
-    /// The tab that the reply is about, and a line on what was done.
-    pub(super) async fn change_pages(
-        &self,
-        name: &str,
-        arguments: &Arguments,
-    ) -> Result<(Arc<Tab>, &'static str), RelayError> {
-        self.count_tabs().await;
-        let id = arguments.count("pageId");
-        match name {
-            "new_page" => self.new_page(arguments).await.map(|tab| (tab, "Opened.\n")),
-            "navigate_page" => self.navigate(arguments).await.map(|tab| (tab, "Navigated.\n")),
-            "select_page" => {
-                let tab = self.tab(id).await?;
-                self.select(&tab);
-                if arguments.flag("bringToFront") {
-                    tab.page.bring_to_front().await?;
-                }
-                Ok((tab, ""))
+/// The tab that the reply is about, and a line on what was done.
+pub(super) async fn run(
+    selection: &Selection,
+    command: TabsCommand,
+) -> Result<(Arc<Tab>, &'static str), RelayError> {
+    let tabs = &selection.tabs;
+    let options = &tabs.context.options;
+    tabs.refresh().await;
+    match command {
+        TabsCommand::List => Ok((selection.resolve_to_load(None).await?, "")),
+        TabsCommand::New { url, context_name, background, timeout } => {
+            let url = options.permitted_url(&url)?;
+            let tab = tabs.open(context_name).await?;
+            if let Err(error) = tab.load(&url, timeout.unwrap_or(options.timeout)).await {
+                tabs.remove(tab.id);
+                return Err(error);
             }
-            "close_page" => {
-                let tab = lock(&self.tabs).find(id).ok_or(RelayError::NoSuchPage(id.unwrap_or_default()))?;
-                if lock(&self.tabs).all.len() == 1 {
-                    return Err(RelayError::Arguments(
-                        "the last page stays open; navigate it elsewhere instead".into(),
-                    ));
-                }
-                self.drop_tab(tab.id);
-                tab.page.close().await;
-                Ok((self.tab_to_load(None).await?, "Closed.\n"))
+            if !background {
+                selection.select(tab.id);
             }
-            _ => Ok((self.tab_to_load(None).await?, "")),
+            Ok((tab, "Opened.\n"))
+        }
+        TabsCommand::Navigate(request) => Ok((navigate(selection, request).await?, "Navigated.\n")),
+        TabsCommand::Select { page, bring_to_front } => {
+            let tab = selection.resolve(page).await?;
+            selection.select(tab.id);
+            if bring_to_front {
+                tab.page.display().bring_to_front().await?;
+            }
+            Ok((tab, ""))
+        }
+        TabsCommand::Close { page } => {
+            let tab = tabs.find(page).ok_or(RelayError::NoSuchPage(page))?;
+            if tabs.all().len() == 1 {
+                return Err(RelayError::Arguments(
+                    "the last page stays open; navigate it elsewhere instead".into(),
+                ));
+            }
+            tabs.remove(tab.id);
+            tab.page.close().await;
+            Ok((selection.resolve_to_load(None).await?, "Closed.\n"))
         }
     }
+}
 
-    /// A tab whose page does not load is closed again.
-    async fn new_page(&self, arguments: &Arguments) -> Result<Arc<Tab>, RelayError> {
-        let url = self.options.permitted_url(arguments.required(&["url"])?)?;
-        let tab = self.new_tab(arguments.text("isolatedContext").map(str::to_owned), None).await?;
-        self.load(&tab, &url, arguments.timeout(self.options.timeout))
-            .await
-            .inspect_err(|_| self.drop_tab(tab.id))?;
-        if !arguments.flag("background") {
-            self.select(&tab);
-        }
-        Ok(tab)
+async fn navigate(selection: &Selection, request: Navigate) -> Result<Arc<Tab>, RelayError> {
+    let options = &selection.tabs.context.options;
+    let destination = match (request.history, &request.url) {
+        (Some(way), _) => Destination::History(way),
+        (None, Some(url)) => Destination::Url(options.permitted_url(url)?),
+        (None, None) => return Err(RelayError::missing("url")),
+    };
+    if request.init_script.is_some() {
+        options.check_scripts()?;
     }
-
-    async fn navigate(&self, arguments: &Arguments) -> Result<Arc<Tab>, RelayError> {
-        let destination = match arguments.text("type") {
-            Some("back") => Destination::History(History::Back),
-            Some("forward") => Destination::History(History::Forward),
-            Some("reload") => {
-                Destination::History(History::Reload { ignore_cache: arguments.flag("ignoreCache") })
-            }
-            _ => Destination::Url(self.options.permitted_url(arguments.required(&["url"])?)?),
-        };
-        let source = arguments.text("initScript").filter(|source| !source.is_empty());
-        source.map_or(Ok(()), |_| self.options.check_scripts())?;
-        let tab = match destination {
-            Destination::History(_) => self.tab(arguments.count("pageId")).await?,
-            Destination::Url(_) => self.tab_to_load(arguments.count("pageId")).await?,
-        };
-        if arguments.text("handleBeforeUnload") == Some("dismiss")
-            && tab.page.unless_dialog(tab.page.objects_to_leaving()).await == Some(true)
-        {
-            return Err(RelayError::Arguments(
-                "the page warns of unsaved changes, so it was not left".into(),
-            ));
-        }
-        let script = match source {
-            Some(source) => {
-                tab.page.unblock().await;
-                Some(tab.page.add_script(source).await?)
-            }
-            None => None,
-        };
-        let timeout = arguments.timeout(self.options.timeout);
-        let done = match destination {
-            Destination::History(way) => self.leave(&tab, tab.page.traverse(way, timeout)).await,
-            Destination::Url(url) => self.load(&tab, &url, timeout).await,
-        };
-        script.iter().for_each(|script| tab.page.remove_script(script));
-        done.map(|()| tab)
+    let tab = match destination {
+        Destination::History(_) => selection.resolve(request.page).await?,
+        Destination::Url(_) => selection.resolve_to_load(request.page).await?,
+    };
+    let page = &tab.page;
+    if request.heed_before_unload
+        && page.unless_dialog(page.history().objects_to_leaving()).await == Some(true)
+    {
+        return Err(RelayError::Arguments("the page warns of unsaved changes, so it was not left".into()));
     }
+    let mut script_id = None;
+    if let Some(source) = &request.init_script {
+        page.unblock().await;
+        script_id = Some(page.javascript().add_init_script(source).await?);
+    }
+    let timeout = request.timeout.unwrap_or(options.timeout);
+    let done = match destination {
+        Destination::History(way) => tab.traverse(way, timeout).await,
+        Destination::Url(url) => tab.load(&url, timeout).await,
+    };
+    if let Some(id) = script_id {
+        page.javascript().remove_init_script(&id);
+    }
+    done.map(|()| tab)
 }

@@ -13,7 +13,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 
-use crate::tab::lock;
+use crate::sync::lock;
 use crate::{Decision, Person};
 
 const PATIENCE: Duration = Duration::from_secs(15 * 60);

@@ -54,7 +54,8 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (relay, mut changes) = (Arc::clone(&self.relay), self.relay.list_changes());
+        let relay = Arc::clone(&self.relay);
+        let mut changes = relay.list_changes();
         tokio::spawn(async move {
             while changes.next().await && context.peer.notify_tool_list_changed().await.is_ok() {}
         });

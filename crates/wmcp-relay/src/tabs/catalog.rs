@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
-use wmcp_browser::LiveTool;
+use wmcp_browser::{CustomTools, LiveTool};
 use wmcp_schema::{Gate, Schema, regex};
 use wmcp_store::Sighting;
 use wmcp_types::Authorship;
-use wmcp_types::text::{clip, is_hidden};
+
+use crate::text::visible;
+use crate::{RelayError, RelayOptions};
 
 pub(crate) const PREFIX: &str = "webmcp_tool_";
 /// Model providers reject longer names.
@@ -39,17 +41,12 @@ pub(crate) struct Catalog {
 }
 
 /// Where the tools of a catalog were found.
-pub(crate) struct Whereabouts {
+pub(crate) struct Location {
     pub url: String,
     /// The address that the agent opened.
     pub entry_url: String,
     pub document: u64,
     pub version: u64,
-}
-
-/// Text of a page without the characters that only a model would read.
-pub(crate) fn visible(text: &str, limit: usize) -> String {
-    clip(text, limit).replace(|character: char| is_hidden(character) && character != '\n', " ")
 }
 
 fn dynamic_name(original: &str, ordinal: usize) -> String {
@@ -68,7 +65,7 @@ fn dynamic_name(original: &str, ordinal: usize) -> String {
 
 impl Catalog {
     /// The catalog that follows this one, and those of its tools that are new. The others stay as they were.
-    pub fn next(&self, live: &[LiveTool], place: &Whereabouts) -> (Self, Vec<Arc<PageTool>>) {
+    pub fn next(&self, live: &[LiveTool], place: &Location) -> (Self, Vec<Arc<PageTool>>) {
         let same_document = self.document == place.document;
         let mut next = Self {
             tools: Vec::new(),
@@ -98,6 +95,27 @@ impl Catalog {
         self.names.entry(key).or_insert(free.unwrap_or_default()).clone()
     }
 
+    /// By the name that the page gave it, or else by its dynamic name. Of several, the main frame's wins.
+    pub fn named(&self, name: &str) -> Result<Option<Arc<PageTool>>, RelayError> {
+        let named: Vec<_> = self.tools.iter().filter(|tool| tool.live.tool.name == name).collect();
+        match named[..] {
+            [] => Ok(self.dynamically_named(name)),
+            [first, ..] if first.live.in_main_frame || named.len() == 1 => Ok(Some(Arc::clone(first))),
+            _ => Err(RelayError::Ambiguous {
+                name: name.into(),
+                names: named.iter().map(|tool| format!("{} ({})", tool.name, tool.live.tool.frame)).collect(),
+            }),
+        }
+    }
+
+    pub fn dynamically_named(&self, name: &str) -> Option<Arc<PageTool>> {
+        self.tools.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    pub fn dynamic_names(&self) -> impl Iterator<Item = &String> {
+        self.tools.iter().map(|tool| &tool.name)
+    }
+
     /// The names that `webmcp_call_tool` can tell apart.
     pub fn callable_names(&self) -> Vec<String> {
         let name = |tool: &Arc<PageTool>| {
@@ -114,7 +132,7 @@ impl Catalog {
 }
 
 impl PageTool {
-    fn new(live: LiveTool, name: String, place: &Whereabouts, shares_name: bool) -> Self {
+    fn new(live: LiveTool, name: String, place: &Location, shares_name: bool) -> Self {
         let tool = &live.tool;
         let schema = tool
             .input_schema
@@ -152,7 +170,8 @@ impl PageTool {
         own == other && is_strict(&self.live) == is_strict(live)
     }
 
-    fn listed_schema(&self) -> Map<String, Value> {
+    /// Its input schema in a form that every model provider takes.
+    pub fn listed_schema(&self) -> Map<String, Value> {
         let portable = self
             .gate
             .as_ref()
@@ -163,41 +182,11 @@ impl PageTool {
         })
     }
 
-    /// As `tools/list` has it.
-    pub fn definition(&self) -> Value {
-        let (tool, origin) = (&self.live.tool, &self.live.origin);
-        let hints = tool.annotations;
-        let note = if hints.consequential_hint { ", consequential" } else { "" };
-        json!({
-            "name": self.name,
-            "title": self.sighting.title,
-            "description": format!("[\"{}\" of {origin}{note}; the page's own words:] {}", tool.name, self.sighting.description.as_deref().unwrap_or_default()),
-            "inputSchema": self.listed_schema(),
-            "annotations": {"readOnlyHint": hints.read_only_hint, "destructiveHint": hints.consequential_hint.then_some(true), "openWorldHint": true},
-            "_meta": {"webmcp/originalToolName": tool.name, "webmcp/origin": origin, "webmcp/annotations": hints},
-        })
-    }
-
-    /// As `open_page` has it. What is unset is left out.
-    pub fn summary(&self, with_dynamic_name: bool, authorship: Option<Authorship>) -> Value {
-        let tool = &self.live.tool;
-        let mut hints = json!(tool.annotations);
-        hints.as_object_mut().into_iter().for_each(|hints| hints.retain(|_, set| *set == true));
-        let mut summary = json!({
-            "name": tool.name,
-            "dynamicName": (with_dynamic_name || self.sighting.shares_name).then_some(&self.name),
-            "title": self.sighting.title,
-            "description": self.sighting.description,
-            "inputSchema": self.listed_schema(),
-            "annotations": Some(hints).filter(|hints| *hints != json!({})),
-            "origin": self.live.origin,
-            "frame": self.sighting.frame,
-        });
-        if let Some(fields) = summary.as_object_mut() {
-            fields.extend(json!(authorship).as_object().cloned().unwrap_or_default());
-            fields.retain(|_, value| !value.is_null());
-        }
-        summary
+    /// What the library says now of a custom tool.
+    pub fn authorship(&self, options: &RelayOptions) -> Option<Authorship> {
+        self.live.tool.authorship?;
+        let (authorship, _) = options.workshop.as_ref()?.describe(&self.live.origin, &self.live.tool.name)?;
+        Some(authorship)
     }
 }
 

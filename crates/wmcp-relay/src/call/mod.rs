@@ -1,0 +1,189 @@
+//! Calls a tool of a tab. A call that waits for a person is answered at once, and goes on by itself.
+
+mod reply;
+mod trial;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use wmcp_browser::Call;
+use wmcp_schema::Validity;
+use wmcp_types::{Reply, Status, ToolKind};
+
+use self::trial::Observation;
+use crate::error::describe;
+use crate::news::Inbox;
+use crate::results::{CallResult, FinishedCall};
+use crate::tabs::Tab;
+use crate::tabs::catalog::PageTool;
+use crate::{Caller, RelayError, RelayOptions, Validate};
+
+/// How long a person has to answer what a call waits for.
+const PERSON_PATIENCE: Duration = Duration::from_secs(30 * 60);
+const LISTED_EFFECTS: usize = 20;
+
+/// What the request is answered with.
+type FirstReply = Result<(Reply, Option<Observation>), RelayError>;
+
+#[derive(Clone)]
+pub(crate) struct ToolCall {
+    pub tab: Arc<Tab>,
+    pub tool: Arc<PageTool>,
+    pub input: Value,
+    /// The registry's entry that led to the tool, if one did. A success counts as a use of it.
+    pub entry_id: Option<String>,
+}
+
+impl ToolCall {
+    /// A failure of the tool is a result. An error means that it was not called.
+    /// If it waits for a person, its end goes to `inbox`.
+    pub async fn make(self, caller: &Caller<'_>, inbox: &Inbox) -> Result<CallResult, RelayError> {
+        let warning = validate(&self.tool, &self.input, self.tab.options())?;
+        self.tab.check_no_dialog()?;
+        self.get_consent(caller).await?;
+        if caller.cancel.is_cancelled() {
+            return Err(RelayError::Cancelled);
+        }
+        let (sender, first) = oneshot::channel();
+        // In a task of its own, since it may outlast the request.
+        tokio::spawn(self.clone().run(caller.cancel.clone(), sender, inbox.clone()));
+        let (reply, observation) = first.await.map_err(|_| RelayError::Cancelled)??;
+        Ok(self.result(reply, observation, warning))
+    }
+
+    async fn get_consent(&self, caller: &Caller<'_>) -> Result<(), RelayError> {
+        let Self { tab, tool, input, .. } = self;
+        if !tool.live.tool.annotations.consequential_hint || tab.options().allow_consequential {
+            return Ok(());
+        }
+        caller.confirm(&tool.live, input).await?;
+        if tab.catalog().await.tools.iter().any(|now| Arc::ptr_eq(now, tool)) {
+            Ok(())
+        } else {
+            Err(RelayError::Changed(tool.live.tool.name.clone()))
+        }
+    }
+
+    async fn run(self, cancel: CancellationToken, first: oneshot::Sender<FirstReply>, inbox: Inbox) {
+        let Self { tab, tool, input, .. } = &self;
+        self.stop_earlier_fills();
+        let (call, reply, observation) = match trial::run(tab, &tool.live, input, &cancel).await {
+            Ok(trial) => trial,
+            Err(error) => return drop(first.send(Err(error))),
+        };
+        let reply = self.with_navigation(reply);
+        if reply.status != Status::AwaitingUser {
+            return drop(first.send(Ok((reply, observation))));
+        }
+        let stop = CancellationToken::new();
+        tab.state().waiting.push((tool.name.clone(), stop.clone()));
+        let _ = first.send(Ok((reply, observation)));
+        inbox.push(self.await_person(&call, &stop).await);
+        stop.cancel();
+        tab.state().waiting.retain(|(_, stop)| !stop.is_cancelled());
+        tab.call_ended.notify_waiters();
+    }
+
+    /// A form answers only the call that filled it last.
+    fn stop_earlier_fills(&self) {
+        if self.tool.live.tool.kind != ToolKind::Declarative {
+            return;
+        }
+        for (name, stop) in &self.tab.state().waiting {
+            if *name == self.tool.name {
+                stop.cancel();
+            }
+        }
+    }
+
+    async fn await_person(&self, call: &Call<'_>, stop: &CancellationToken) -> FinishedCall {
+        let last = match stop.run_until_cancelled(call.resume(PERSON_PATIENCE)).await {
+            Some(reply) => self.with_navigation(reply),
+            None => Reply::ended(Status::Cancelled, "a later call filled the form again"),
+        };
+        let reply = reply::for_agent(last, &self.tool.live, &self.input, self.tab.options());
+        if reply.failure.is_none() {
+            self.count_use(&self.tool.registry_id);
+        }
+        FinishedCall { reply, input: self.input.clone() }
+    }
+
+    fn with_navigation(&self, reply: Reply) -> Reply {
+        let navigation = match reply.status {
+            Status::Navigated => self.tab.page.whereabouts(&self.tool.live),
+            _ => None,
+        };
+        Reply { navigation, ..reply }
+    }
+
+    fn count_use(&self, entry_id: &str) {
+        self.tab.context.records.update_registry(|registry| registry.note_use(entry_id));
+    }
+
+    fn result(&self, reply: Reply, observation: Option<Observation>, warning: Option<String>) -> CallResult {
+        let Self { tab, tool, input, entry_id } = self;
+        let options = tab.options();
+        let status = reply.status;
+        let mut result = CallResult {
+            reply: reply::for_agent(reply, &tool.live, input, options),
+            code: None,
+            next: None,
+            stale_suspect: tool.authorship(options).is_some_and(|authorship| authorship.stale_suspect),
+            warnings: Vec::from_iter(warning),
+            effects: None,
+            unobserved: Vec::new(),
+        };
+        if status == Status::Crashed
+            && let Err(lost) = tab.page.check_browser()
+        {
+            result.code = Some(lost.code());
+            result.reply.error = Some(lost.to_string());
+        }
+        if status == Status::AwaitingUser {
+            result.next = Some(waiting_advice(options));
+        } else if result.reply.failure.is_none() {
+            self.count_use(entry_id.as_ref().unwrap_or(&tool.registry_id));
+        }
+        if let Some(Observation { mut effects, mut gaps }) = observation {
+            if effects.len() > LISTED_EFFECTS {
+                gaps.push(format!("{} more effects are left out", effects.len() - LISTED_EFFECTS));
+                effects.truncate(LISTED_EFFECTS);
+            }
+            result.effects = Some(effects);
+            result.unobserved = gaps;
+        }
+        result
+    }
+}
+
+fn waiting_advice(options: &RelayOptions) -> String {
+    format!(
+        "Do not call it again. Let the person finish it in the browser, or if they have asked you to, \
+         find the button with {} and press it with {}. A later reply gives the result under finishedCalls.",
+        options.browser_tool_named("take_snapshot"),
+        options.browser_tool_named("click"),
+    )
+}
+
+/// The warning about an input that is let through all the same.
+fn validate(tool: &PageTool, input: &Value, options: &RelayOptions) -> Result<Option<String>, RelayError> {
+    let is_strict = tool.live.tool.authorship.is_some_and(|authorship| authorship.strict);
+    let mode = if is_strict { Validate::Strict } else { options.validate };
+    let Some(gate) = tool.gate.as_ref().filter(|_| mode != Validate::Off) else { return Ok(None) };
+    if is_strict && let Some(objection) = gate.schema().unlisted_field(input) {
+        return Err(RelayError::Arguments(objection));
+    }
+    match (gate.check(input), mode) {
+        (Validity::Valid, _) => Ok(None),
+        (Validity::Invalid(problems), Validate::Lenient | Validate::Strict)
+        | (Validity::Doubtful(problems), Validate::Strict) => Err(RelayError::Invalid(problems)),
+        (Validity::Invalid(problems) | Validity::Doubtful(problems), _) => Ok(Some(format!(
+            "The input was sent, though it fails the tool's {}: {}",
+            problems[0].keyword,
+            describe(&problems)
+        ))),
+    }
+}

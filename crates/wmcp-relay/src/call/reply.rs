@@ -1,0 +1,126 @@
+//! A page's reply as an agent gets it: a true status, images as images, and no more than fits.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+use wmcp_browser::LiveTool;
+use wmcp_types::json::{depth, plain};
+use wmcp_types::text::clip;
+use wmcp_types::{Navigation, Reply, Status};
+use wmcp_verify::claim::{Question, structural_refusal};
+
+use crate::RelayOptions;
+use crate::results::{CallStatus, ToolReply};
+use crate::text::{UNTRUSTED, truncate};
+
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const UNANSWERED: &str = "the form was submitted and may have taken effect, but the page gave no reply. Read the page before calling it again";
+const NAVIGATED: &str =
+    "The page navigated before the tool gave a reply. Read the new page to learn what came of the call.";
+const MAX_ERROR: usize = 4000;
+const MAX_IMAGES: usize = 8;
+/// Many clients cannot parse JSON that is nested much deeper.
+const MAX_DEPTH: usize = 60;
+
+pub(super) fn for_agent(
+    mut reply: Reply,
+    live: &LiveTool,
+    input: &Value,
+    options: &RelayOptions,
+) -> ToolReply {
+    let mut images = Vec::new();
+    take_images(&mut reply.output, &mut images);
+    let (failure, error) = failure(&reply, live, input, options).unzip();
+    let status = match reply.status {
+        Status::AwaitingUser => CallStatus::AwaitingUser,
+        Status::Cancelled => CallStatus::Canceled,
+        _ if failure.is_some() => CallStatus::Error,
+        _ => CallStatus::Completed,
+    };
+    let mut result = ToolReply {
+        status,
+        error: error.map(|error| clip(&error, options.max_output.min(MAX_ERROR))),
+        next: (reply.status == Status::Navigated && failure.is_none()).then(|| NAVIGATED.into()),
+        waiting: None,
+        output: None,
+        truncated: None,
+        navigation: reply.navigation,
+        tool: live.tool.name.clone(),
+        origin: live.origin.clone(),
+        notice: UNTRUSTED,
+        images,
+        failure,
+    };
+    if status == CallStatus::AwaitingUser {
+        result.waiting = reply.error;
+    } else if !reply.output.is_null() || failure.is_none() {
+        let (text, notice) = truncate(plain(&reply.output), options.max_output);
+        let fits = notice.is_none() && depth(&reply.output) <= MAX_DEPTH;
+        result.output = Some(if fits { reply.output } else { text.into() });
+        result.truncated = notice;
+    }
+    result
+}
+
+/// Its kind and its message, if the call failed.
+fn failure(
+    reply: &Reply,
+    live: &LiveTool,
+    input: &Value,
+    options: &RelayOptions,
+) -> Option<(&'static str, String)> {
+    let error = || reply.error.clone().unwrap_or_default();
+    match reply.status {
+        Status::AwaitingUser => None,
+        Status::Navigated => {
+            Some(("navigation-failed", navigation_failure(reply.navigation.as_ref()?, options)?))
+        }
+        Status::Threw if reply.unanswered => Some(("threw", UNANSWERED.into())),
+        _ if reply.dropped_bytes.is_some() => Some(("oversized", error())),
+        Status::Completed => {
+            let question =
+                Question { tool: &live.tool, input, convention: &options.convention, accepted: None };
+            Some(("refused", structural_refusal(&reply.output, question)?))
+        }
+        other => Some((other.as_str(), error())),
+    }
+}
+
+fn navigation_failure(navigation: &Navigation, options: &RelayOptions) -> Option<String> {
+    match options.check_origin(&navigation.url) {
+        Err(barred) => Some(barred.to_string()),
+        Ok(()) => Some(format!("the tool {}", navigation.failure()?)),
+    }
+}
+
+/// Moves MCP image blocks and `data:` URLs out of an output.
+fn take_images(value: &mut Value, images: &mut Vec<(String, String)>) {
+    if images.len() < MAX_IMAGES
+        && let Some(image) = image_in(value)
+    {
+        images.push(image);
+        let place = if value.is_object() { &mut value["data"] } else { value };
+        *place = format!("[image {} of this result]", images.len()).into();
+    } else if let Value::Array(items) = value {
+        for item in items {
+            take_images(item, images);
+        }
+    } else if let Value::Object(fields) = value {
+        for field in fields.values_mut() {
+            take_images(field, images);
+        }
+    }
+}
+
+/// Its media type and its base64. One that a client would reject does not count.
+fn image_in(value: &Value) -> Option<(String, String)> {
+    let (kind, data) = match value {
+        Value::Object(_) if value["type"] == "image" => {
+            (value["mimeType"].as_str()?, value["data"].as_str()?)
+        }
+        Value::String(text) => text.strip_prefix("data:")?.split_once(";base64,")?,
+        _ => return None,
+    };
+    let is_valid = IMAGE_TYPES.contains(&kind) && !data.is_empty() && STANDARD.decode(data).is_ok();
+    is_valid.then(|| (kind.into(), data.into()))
+}

@@ -1,0 +1,193 @@
+//! One open page, and the list of its tools.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+use wmcp_browser::{Element, Page};
+use wmcp_verify::PageObserver;
+
+use super::catalog::{Catalog, Location, PageTool};
+use crate::context::Context;
+use crate::policy::BLANK;
+use crate::sync::lock;
+use crate::{RelayError, RelayOptions};
+
+/// Tools come and go in bursts.
+const BURST: Duration = Duration::from_millis(30);
+/// A page that is too busy to give its tools' titles by then is listed without them.
+const TITLES_DEADLINE: Duration = Duration::from_secs(1);
+/// How long a tool gets to come back after a navigation or a re-render.
+const RETURNING_TOOL: Duration = Duration::from_millis(500);
+
+/// Counts from 1. A tab that replaces a lost one keeps its id.
+pub(crate) type PageId = u64;
+
+pub(crate) struct Tab {
+    pub id: PageId,
+    pub page: Page,
+    pub context: Arc<Context>,
+    state: Mutex<TabState>,
+    /// Held while the tab loads a page or lists its tools, so that no half-loaded list is given out.
+    pub listing: tokio::sync::Mutex<()>,
+    /// The observer, and the document that it knows the noise of. Held during a call whose effects are recorded.
+    pub observer: tokio::sync::Mutex<Option<(u64, PageObserver)>>,
+    /// Notified when a call that waited for a person ends.
+    pub call_ended: Notify,
+}
+
+#[derive(Default)]
+pub(crate) struct TabState {
+    pub catalog: Arc<Catalog>,
+    /// The names of the tools as the agent was last told them.
+    pub reported_tools: Vec<String>,
+    /// The address that the agent last opened.
+    pub entry_url: String,
+    /// The script that offers `navigator.modelContext`, while the page needs it.
+    pub legacy_adapter: Option<String>,
+    /// The calls that wait for a person, by tool, each with the way to stop waiting.
+    pub waiting: Vec<(String, CancellationToken)>,
+    /// What the agent has yet to hear.
+    pub warnings: Vec<String>,
+    /// The elements of the latest snapshot, by uid.
+    pub elements: HashMap<String, Element>,
+    pub snapshots: u64,
+    /// The media features that are emulated.
+    pub media: indexmap::IndexMap<String, String>,
+}
+
+impl Tab {
+    /// Its catalog follows the page's tools from now on.
+    pub fn new(id: PageId, page: Page, context: Arc<Context>) -> Arc<Self> {
+        let mut version = page.tools_version();
+        version.mark_changed();
+        let tab = Arc::new(Self {
+            id,
+            page,
+            context,
+            state: Mutex::default(),
+            listing: Default::default(),
+            observer: Default::default(),
+            call_ended: Notify::new(),
+        });
+        let followed = Arc::downgrade(&tab);
+        tokio::spawn(async move {
+            while version.changed().await.is_ok() {
+                tokio::time::sleep(BURST).await;
+                let Some(tab) = followed.upgrade() else { return };
+                tab.catalog().await;
+            }
+        });
+        tab
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, TabState> {
+        lock(&self.state)
+    }
+
+    pub fn options(&self) -> &RelayOptions {
+        &self.context.options
+    }
+
+    /// `about:blank` until it has loaded a page.
+    pub fn url(&self) -> String {
+        let url = self.page.url();
+        if url.is_empty() { BLANK.into() } else { url }
+    }
+
+    /// The agent hears of it with the next result.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.state().warnings.push(warning.into());
+    }
+
+    pub fn check_no_dialog(&self) -> Result<(), RelayError> {
+        match self.page.dialogs().current() {
+            Some(dialog) => Err(RelayError::DialogOpen(dialog)),
+            None => Ok(()),
+        }
+    }
+
+    /// Its tools as they were last listed.
+    pub fn last_catalog(&self) -> Arc<Catalog> {
+        Arc::clone(&self.state().catalog)
+    }
+
+    /// Its tools as they are now. The page is read only if they have changed.
+    pub async fn catalog(&self) -> Arc<Catalog> {
+        if !self.is_listed() {
+            let _listing = self.listing.lock().await;
+            if !self.is_listed() {
+                self.update_catalog(false).await;
+            }
+        }
+        self.last_catalog()
+    }
+
+    /// Reads its tools from the page, and records all of them in the registry.
+    pub async fn refresh_catalog(&self) -> Arc<Catalog> {
+        let _listing = self.listing.lock().await;
+        self.update_catalog(true).await;
+        self.last_catalog()
+    }
+
+    fn is_listed(&self) -> bool {
+        self.state().catalog.version == *self.page.tools_version().borrow()
+    }
+
+    /// Records the new tools in the registry, or with `record_all` every tool. The caller holds `listing`.
+    pub(super) async fn update_catalog(&self, record_all: bool) {
+        let page = &self.page;
+        let version = *page.tools_version().borrow();
+        let mut live = match page.unless_dialog(timeout(TITLES_DEADLINE, page.report())).await {
+            Some(Ok(Ok(report))) => report.tools,
+            _ => page.tools(),
+        };
+        live.retain(|live| self.options().check_origin(&live.origin).is_ok());
+        let entry_url = self.state().entry_url.clone();
+        let location = Location { url: page.url(), entry_url, document: page.document(), version };
+        let (catalog, new) = self.last_catalog().next(&live, &location);
+        self.record(if record_all { &catalog.tools } else { &new });
+        self.state().catalog = Arc::new(catalog);
+        self.context.tools_changed.send_replace(());
+    }
+
+    fn record(&self, tools: &[Arc<PageTool>]) {
+        let sightings: Vec<_> = tools.iter().map(|tool| tool.sighting.clone()).collect();
+        if !sightings.is_empty()
+            && let Some(cause) = self.context.records.update_registry(|registry| registry.record(&sightings))
+        {
+            self.warn(format!("The tools were not saved in the registry: {cause}"));
+        }
+    }
+
+    /// The tool that `pick` finds. One that is missing may be on its way.
+    pub async fn find_tool(
+        &self,
+        name: &str,
+        pick: impl Fn(&Catalog) -> Result<Option<Arc<PageTool>>, RelayError>,
+    ) -> Result<Arc<PageTool>, RelayError> {
+        let started = Instant::now();
+        let mut version = self.page.tools_version();
+        loop {
+            let catalog = self.catalog().await;
+            if let Some(tool) = pick(&catalog)? {
+                return Ok(tool);
+            }
+            self.check_no_dialog()?;
+            let is_loading = self.page.is_loading() && started.elapsed() < self.options().timeout;
+            let changed = timeout(RETURNING_TOOL, version.changed()).await.is_ok();
+            if !is_loading && (!changed || started.elapsed() > RETURNING_TOOL * 4) {
+                let url = self.page.url();
+                self.options().check_origin(&url)?;
+                return Err(RelayError::NoSuchTool {
+                    name: name.into(),
+                    url,
+                    known: catalog.callable_names(),
+                });
+            }
+        }
+    }
+}
