@@ -82,16 +82,4 @@ impl Effect {
             delivery: None,
         }
     }
-
-    /// Whether this effect shows that the call acted: stored, shown, or an accepted write.
-    pub fn is_act(&self) -> bool {
-        match self.tier {
-            Tier::Stored => true,
-            Tier::Sent => {
-                self.write && matches!(self.delivery, Some(Delivery::Accepted | Delivery::AckDropped))
-            }
-            Tier::Shown => !self.filled,
-            Tier::Announced => false,
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod call;
 mod check;
+mod compat;
 mod contract;
 mod coverage;
 mod custom;

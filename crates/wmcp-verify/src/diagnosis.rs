@@ -1,8 +1,29 @@
-//! Explains a page that offers no tools.
+//! Explains a page that offers no tools, or not all that it meant to.
 
-use wmcp_browser::PageReport;
+use wmcp_browser::{FormIssue, PageReport, Rejection};
+use wmcp_judge::rules::{FormWarning, Registration, Rejected};
 use wmcp_types::Diagnosis;
 use wmcp_types::text::{clip, counted};
+
+/// What the judge's rules about registering need of a report.
+pub(crate) fn registration<'a>(report: &'a PageReport) -> Registration<'a> {
+    let rejected = |rejection: &'a Rejection| Rejected {
+        name: &rejection.name,
+        error: &rejection.error,
+        source: rejection.source(),
+    };
+    let warning = |issue: &'a FormIssue| FormWarning {
+        kind: &issue.kind,
+        tool: issue.tool.as_deref(),
+        element: &issue.element,
+    };
+    Registration {
+        tools: report.tools.iter().map(|live| &live.tool).collect(),
+        legacy_tools: &report.legacy_tools,
+        rejected: report.rejected.iter().map(rejected).collect(),
+        form_warnings: report.form_issues.iter().map(warning).collect(),
+    }
+}
 
 /// The likeliest cause first. Never empty.
 pub fn diagnose(report: &PageReport, asked_for: &str, url: &str, browser: &str) -> Vec<Diagnosis> {
@@ -31,9 +52,10 @@ pub fn diagnose(report: &PageReport, asked_for: &str, url: &str, browser: &str) 
         );
     }
     for rejection in report.rejected.iter().take(3) {
-        let remedy = match rejection.error.contains("document.domain") {
-            true => "Remove the header `Origin-Agent-Cluster: ?0`",
-            false => "See `wmcp explain registration-failed`",
+        let remedy = if rejection.error.contains("document.domain") {
+            "Remove the header `Origin-Agent-Cluster: ?0`"
+        } else {
+            "See `wmcp explain registration-failed`"
         };
         add(
             "registration-failed",

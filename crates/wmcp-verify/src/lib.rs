@@ -1,27 +1,23 @@
-//! Trials, effects, claims and verdicts. This crate emits typed events and never prints.
+//! Runs trials, for an audit, a check, a scenario or a person, and hands their recordings to `wmcp-judge`.
+//! This crate emits typed events and never prints.
 
 pub mod audit;
 pub mod check;
-pub mod claim;
+mod compat;
 pub mod custom;
 mod diagnosis;
 mod error;
-pub mod http;
 pub mod inspect;
-mod observer;
-mod outcome;
 mod replay;
-pub mod rules;
 pub mod scenario;
 mod secrets;
 mod session;
-mod site;
-mod trial;
+pub mod trial;
 
+pub use compat::*;
 pub use diagnosis::diagnose;
 pub use error::VerifyError;
-pub use observer::{IgnoredNoise, PageObserver};
 pub use replay::Replay;
 pub use secrets::Secrets;
 pub use session::{Session, SessionOptions};
-pub use site::{Reset, SiteOptions};
+pub use trial::{Reset, SiteOptions};

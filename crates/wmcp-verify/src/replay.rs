@@ -3,8 +3,8 @@
 use wmcp_types::text::escape_hidden;
 use wmcp_types::{Mode, Step};
 
-use crate::Secrets;
 use crate::check::{CheckOptions, Observer};
+use crate::secrets::Secrets;
 
 /// What every command for one target shares.
 #[derive(Debug, Clone, Default)]
@@ -60,8 +60,9 @@ impl Replay {
         self.command("call", &[&step.tool, &step.input.to_string()], self.calling_flags(step), setup)
     }
 
-    /// Checks one call on a clean page, after `setup`. `mode` is `once` or `retry`.
-    pub(crate) fn check(&self, setup: &[Step], step: &Step, mode: &str) -> String {
+    /// Checks one call on a clean page, after `setup`.
+    pub(crate) fn check(&self, setup: &[Step], step: &Step, mode: Mode) -> String {
+        let mode = if mode == Mode::Once { "once" } else { "retry" };
         let own = format!(
             "--tool={} --input {} --mode {mode}",
             self.quote(&step.tool),
@@ -75,7 +76,9 @@ impl Replay {
         let mut replay = self.clone();
         match (&options.observer, module) {
             (Observer::Watches(watches), _) => {
-                watches.iter().for_each(|watch| replay.flag("--watch", &watch.to_string()))
+                for watch in watches {
+                    replay.flag("--watch", &watch.to_string());
+                }
             }
             (Observer::Module { expectation, .. }, Some(file)) => {
                 replay.flag("--observe", file);
@@ -83,15 +86,19 @@ impl Replay {
             }
             _ => {}
         }
-        options.clicks.iter().for_each(|selector| replay.flag("--click", selector));
+        for selector in &options.clicks {
+            replay.flag("--click", selector);
+        }
         let wait = format!("--settle-ms {}", options.extra_wait.as_millis());
         let switches = [
             ("--drop-ack", options.drop_ack),
             ("--dialogs accept", options.accept_dialogs),
             (&wait, !options.extra_wait.is_zero()),
         ];
-        switches.into_iter().filter(|(_, is_on)| *is_on).for_each(|(switch, _)| replay.switch(switch));
-        replay.check(setup, &options.step, if options.mode == Mode::Once { "once" } else { "retry" })
+        for (switch, _) in switches.into_iter().filter(|(_, is_on)| *is_on) {
+            replay.switch(switch);
+        }
+        replay.check(setup, &options.step, options.mode)
     }
 
     fn calling_flags(&self, step: &Step) -> Vec<String> {
@@ -124,9 +131,10 @@ impl Replay {
         flags.extend(self.flags.iter().cloned());
         let positional = || [self.target.as_str()].into_iter().chain(arguments.iter().copied());
         let quoted: Vec<String> = positional().map(|argument| self.quote(argument)).collect();
-        let words = match positional().any(|argument| argument.starts_with('-')) {
-            true => [flags, vec!["--".into()], quoted].concat(),
-            false => [quoted, flags].concat(),
+        let words = if positional().any(|argument| argument.starts_with('-')) {
+            [flags, vec!["--".into()], quoted].concat()
+        } else {
+            [quoted, flags].concat()
         };
         format!("{piped}wmcp {name} {}", words.join(" "))
     }

@@ -3,11 +3,10 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use wmcp_judge::credentials::is_secret_name;
 use wmcp_types::json::edit_strings;
-use wmcp_types::text::{listed, words};
+use wmcp_types::text::listed;
 
-/// Stands in for a value that the page made and that looks like a credential.
-pub(crate) const HIDDEN: &str = "[hidden]";
 /// Replacing anything shorter would garble ordinary text.
 const MIN_SECRET_LENGTH: usize = 6;
 /// The values of a report's enums that are long enough to hold a secret, should someone's be `success`.
@@ -105,25 +104,5 @@ impl Secrets {
         self.entries
             .iter()
             .fold(text.to_owned(), |text, (value, variable)| text.replace(value, &stand_in(variable)))
-    }
-}
-
-pub(crate) fn is_secret_name(name: &str) -> bool {
-    let secret = "token jwt secret password passwd auth authorization session sessionid sid csrf xsrf apikey credential credentials bearer";
-    let words = words(name);
-    words.iter().any(|word| listed(secret, word)) || words.ends_with(&["api".into(), "key".into()])
-}
-
-/// A request's body without the values of fields such as `csrf_token`.
-pub(crate) fn hide_secret_fields(body: Value) -> Value {
-    match body {
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(name, value)| {
-                if is_secret_name(&name) { (name, HIDDEN.into()) } else { (name, hide_secret_fields(value)) }
-            })
-            .collect(),
-        Value::Array(items) => items.into_iter().map(hide_secret_fields).collect(),
-        other => other,
     }
 }

@@ -1,12 +1,11 @@
 //! One open page on which tools are listed and called as asked.
 
 use wmcp_browser::{Browser, Context, Page, Settling};
-use wmcp_types::{CallResult, Listing, Proof, Step};
+use wmcp_types::{CallResult, Isolation, Listing, Proof, Step};
 
 use crate::check::{CheckOptions, check_on};
-use crate::site::Site;
-use crate::trial::TrialOptions;
-use crate::{SiteOptions, VerifyError};
+use crate::error::VerifyError;
+use crate::trial::{Action, Pool, SiteOptions, TrialOptions};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SessionOptions {
@@ -16,7 +15,7 @@ pub struct SessionOptions {
 }
 
 pub struct Session<'b> {
-    site: Site<'b>,
+    pool: Pool<'b>,
     page: Page,
     options: SessionOptions,
     /// The address, without its query, whose noise is known.
@@ -33,14 +32,20 @@ impl<'b> Session<'b> {
         options: SessionOptions,
     ) -> Result<Self, VerifyError> {
         let disposable = !browser.holds_user_state();
-        let (site, page) =
-            Site::visit(browser, site, if disposable { Context::Fresh } else { Context::Shared }).await?;
-        Ok(Self { site, page, options, learned: None, disposable: disposable && !options.lasting })
+        let context = if disposable { Context::Fresh } else { Context::Shared };
+        let (pool, first) = Pool::open(browser, site, context, Isolation::Strict).await?;
+        Ok(Self {
+            pool,
+            page: first.keep()?,
+            options,
+            learned: None,
+            disposable: disposable && !options.lasting,
+        })
     }
 
     /// The tools as they were once the page had loaded and its set-up calls had run.
     pub fn listing(&self) -> Listing {
-        self.site.listing()
+        self.pool.site.listing()
     }
 
     pub fn page(&self) -> &Page {
@@ -49,13 +54,13 @@ impl<'b> Session<'b> {
 
     /// The options that later calls are made with.
     pub fn options_mut(&mut self) -> (&mut SiteOptions, &mut SessionOptions) {
-        (&mut self.site.options, &mut self.options)
+        (&mut self.pool.site.options, &mut self.options)
     }
 
     /// Loads the page again if it has crashed, with its storage kept.
     pub async fn revive(&self) -> Result<(), VerifyError> {
         if !self.page.is_alive() {
-            self.page.load(&self.site.options.url).await?;
+            self.page.load(&self.pool.site.options.url).await?;
         }
         Ok(())
     }
@@ -63,37 +68,32 @@ impl<'b> Session<'b> {
     /// Makes set-up calls, and lists the tools as they are then.
     pub async fn prepare(&mut self, steps: &[Step]) -> Result<Listing, VerifyError> {
         self.revive().await?;
-        self.site.prepare(&self.page, steps).await?;
-        (self.site.report, self.site.url) = (self.page.report().await?, self.page.url());
+        self.pool.site.perform(&self.page, &Vec::from_iter(Action::calls(steps))).await?;
+        self.pool.site.report = self.page.report().await?;
+        self.pool.site.url = self.page.url();
         Ok(self.listing())
     }
 
     /// A check on the page as it is.
     pub async fn check(&mut self, options: &CheckOptions) -> Result<Proof, VerifyError> {
-        check_on(&mut self.site, &self.page, options, Settling::Faithful).await
+        check_on(&mut self.pool, &self.page, options, Settling::Faithful).await
     }
 
     /// Sends the input unvalidated. With `is_last`, the call's timers are fired early, since no later call depends on them.
     pub async fn call(&mut self, step: &Step, is_last: bool) -> Result<CallResult, VerifyError> {
         self.revive().await?;
         if self.page.has_crashed_frame() && self.page.tools().iter().all(|live| live.tool.name != step.tool) {
-            self.page.load(&self.site.options.url).await?;
+            self.page.load(&self.pool.site.options.url).await?;
         }
         let address = wmcp_types::net::without_query(&self.page.url()).to_owned();
         if self.learned.as_ref() != Some(&address) {
-            self.site.learn_noise(&self.page).await?;
+            self.pool.site.learn_noise(&self.page).await?;
             self.learned = Some(address);
         }
         let settling = if is_last && self.disposable { Settling::Throwaway } else { Settling::Faithful };
-        let trial = self
-            .site
-            .trial(
-                &self.page,
-                step,
-                TrialOptions { accept_dialogs: self.options.accept_dialogs, ..TrialOptions::new(settling) },
-            )
-            .await?;
-        Ok(trial.result(trial.read(&self.site.options.convention, None)))
+        let accept_dialogs = self.options.accept_dialogs;
+        let options = TrialOptions { settling, accept_dialogs, ..self.pool.site.trial_options() };
+        Ok(self.pool.site.trial(&self.page, step, options, None).await?.result())
     }
 
     pub async fn close(self) {

@@ -48,7 +48,7 @@ impl Model {
     pub fn new(endpoint: Endpoint, tuning: Tuning) -> Result<Self, ModelError> {
         let failed = |cause: String| ModelError::Provider { model: endpoint.label(), cause };
         // A redirect would take a key in a header along.
-        let http = wmcp_verify::http::client_for(endpoint.base.as_str(), REQUEST_DEADLINE)
+        let http = wmcp_http::client_for(endpoint.base.as_str(), REQUEST_DEADLINE)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(15));
         let http = http.build().map_err(|error| failed(error.to_string()))?;

@@ -23,7 +23,9 @@ pub fn apply_baseline(report: &mut AuditReport, baseline: &AuditReport) {
     };
     let known: Vec<bool> = report.findings.iter().map(is_known).collect();
     report.summary.baseline = Some(known.iter().filter(|is_known| **is_known).count());
-    report.findings.iter_mut().zip(known).for_each(|(finding, is_known)| finding.baseline = is_known);
+    for (finding, is_known) in report.findings.iter_mut().zip(known) {
+        finding.baseline = is_known;
+    }
 }
 
 /// The constraints behind a `schema-violation`, which is one finding for all those of a field.

@@ -3,7 +3,7 @@
 use wmcp_types::Tool;
 use wmcp_types::net::is_loopback;
 
-use super::AuditOptions;
+use super::options::AuditOptions;
 
 /// Why the tool is not called, if it is not. `addresses` are the target's, the loaded page's and the tool's frame's.
 pub(super) fn objection(tool: &Tool, addresses: [&str; 3], options: &AuditOptions) -> Option<String> {

@@ -1,22 +1,23 @@
 //! Finds a control for every tool, in an order that lets one tool's replies feed the next.
 
 use serde_json::Value;
+use wmcp_judge::outcome::Outcome;
 use wmcp_schema::{Clues, verbs};
-use wmcp_types::text::words;
-use wmcp_types::{Effect, Step};
+use wmcp_types::Step;
+use wmcp_types::text::{clip, words};
 
-use super::search::Search;
-use super::stage::Stage;
-use super::subject::Subject;
-use super::{AuditOptions, Event};
-use crate::VerifyError;
+use super::options::{AuditOptions, Event};
+use super::plan::search::Search;
+use super::runner::{Calling, Runner};
+use super::subject::{Found, Subject};
+use crate::error::VerifyError;
 
 /// How many other tools are tried as the step that a refusing tool needs first.
 const MAX_PREREQUISITES: usize = 2;
 
 /// Sets each subject's control, and returns the clues that were gathered on the way.
 pub(super) async fn find_all(
-    stage: &mut Stage<'_>,
+    runner: &mut Runner<'_>,
     subjects: &mut [Subject],
     offered: Vec<(String, String)>,
     inherited: &Clues,
@@ -25,9 +26,13 @@ pub(super) async fn find_all(
 ) -> Result<Clues, VerifyError> {
     let (mut from_replies, mut from_page) = (Clues::default(), Clues::default());
     for (tool, settings) in &options.settings {
-        settings.examples.iter().for_each(|example| from_replies.read(tool, example));
+        for example in &settings.examples {
+            from_replies.read(tool, example);
+        }
     }
-    offered.into_iter().for_each(|(name, value)| from_page.add(&name, "", Value::String(value)));
+    for (name, value) in offered {
+        from_page.add(&name, "", Value::String(value));
+    }
     let from_page = inherited.followed_by(&from_page);
 
     let callable = |subject: &Subject| {
@@ -38,23 +43,24 @@ pub(super) async fn find_all(
     // The second round gives a refused tool the clues that came after its turn.
     let mut clues_at_turn = vec![None; subjects.len()];
     for index in [order.as_slice(), &order].concat() {
-        if !(subjects[index].attempts == 0
-            || (has_fields(&subjects[index]) && worth_retrying(&subjects[index])))
-            || clues_at_turn[index] == Some(from_replies.len())
-        {
+        let subject = &subjects[index];
+        let is_due = subject.attempts == 0 || (has_fields(subject) && worth_retrying(subject));
+        if !is_due || clues_at_turn[index] == Some(from_replies.len()) {
             continue;
         }
         clues_at_turn[index] = Some(from_replies.len());
         listener(Event::Searching { tool: &subjects[index].tool.name });
         let setup = subjects[index].settings.setup.clone();
-        Search::run(stage, &mut subjects[index], setup, from_replies.followed_by(&from_page), options.seed)
+        search(runner, &mut subjects[index], setup, from_replies.followed_by(&from_page), options.seed)
             .await?;
         // What a call created is gone with its page, so only a call that changed nothing names what exists.
         let subject = &subjects[index];
         if let Some(found) =
             subject.accepted_control().filter(|found| reads(subject) || !found.outcome.wrote())
         {
-            found.outcome.reply_parts().iter().for_each(|part| from_replies.read(&subject.tool.name, part));
+            for part in found.outcome.reply_parts() {
+                from_replies.read(&subject.tool.name, &part);
+            }
         }
     }
 
@@ -63,12 +69,42 @@ pub(super) async fn find_all(
         for (setup, own_clues) in prerequisites(subjects, index) {
             if subjects[index].chosen && worth_retrying(&subjects[index]) {
                 listener(Event::Searching { tool: &subjects[index].tool.name });
-                Search::run(stage, &mut subjects[index], setup, own_clues.followed_by(&clues), options.seed)
+                search(runner, &mut subjects[index], setup, own_clues.followed_by(&clues), options.seed)
                     .await?;
             }
         }
     }
     Ok(clues)
+}
+
+/// Updates the subject. Only the loss of the browser is an error.
+async fn search(
+    runner: &mut Runner<'_>,
+    subject: &mut Subject,
+    setup: Vec<Step>,
+    clues: Clues,
+    seed: u64,
+) -> Result<(), VerifyError> {
+    let Some(maker) = subject.maker(&clues, seed) else { return Ok(()) };
+    let is_first = subject.attempts == 0;
+    let call = async |input: &Value, accepted: Option<&Outcome>| {
+        runner
+            .on_clean_page(Calling { setup: &setup, step: &subject.step, accepted, cancel: false }, input)
+            .await
+    };
+    let mut search = Search::new(maker, is_first, call);
+    let searched = search.run(&subject.settings.examples).await;
+    let (best, attempts) = search.finish();
+    subject.attempts += attempts;
+    if let Some(outcome) = best.filter(|outcome| is_first || outcome.is_accepted()) {
+        subject.control = Some(Found { setup, outcome });
+    }
+    match searched {
+        Err(error) if error.is_fatal() => return Err(error),
+        Err(error) if subject.control.is_none() => subject.failure = Some(error.to_string()),
+        _ => {}
+    }
+    Ok(())
 }
 
 fn reads(subject: &Subject) -> bool {
@@ -104,7 +140,7 @@ fn prerequisites(subjects: &[Subject], index: usize) -> Vec<(Vec<Step>, Clues)> 
         subject
             .control
             .iter()
-            .flat_map(|found| words(&wmcp_types::text::clip(&found.outcome.trial.reply.text(), 200)))
+            .flat_map(|found| words(&clip(&found.outcome.reply.text(), 200)))
             .filter(|word| word.len() > 3),
     );
     let others = subjects.iter().filter(|other| !reads(other) && !other.tool.annotations.consequential_hint);
@@ -116,15 +152,16 @@ fn prerequisites(subjects: &[Subject], index: usize) -> Vec<(Vec<Step>, Clues)> 
                 other.accepted_control()?,
             ))
         })
-        .filter(|(shared, _, found)| *shared > 0 && found.outcome.trial.reply.navigation.is_none())
+        .filter(|(shared, _, found)| *shared > 0 && found.outcome.reply.navigation.is_none())
         .collect();
-    candidates.sort_by_key(|(shared, _, found)| {
-        (!found.outcome.trial.effects().iter().any(Effect::is_act), std::cmp::Reverse(*shared))
-    });
-    let prerequisite = |(_, other, found): (usize, &Subject, &super::subject::Found)| {
-        let input = &found.outcome.trial.input;
+    candidates
+        .sort_by_key(|(shared, _, found)| (!found.outcome.has_lasting_change(), std::cmp::Reverse(*shared)));
+    let prerequisite = |(_, other, found): (usize, &Subject, &Found)| {
+        let input = &found.outcome.input;
         let mut clues = Clues::default();
-        found.outcome.reply_parts().iter().chain([input]).for_each(|part| clues.read(&other.tool.name, part));
+        for part in found.outcome.reply_parts().iter().chain([input]) {
+            clues.read(&other.tool.name, part);
+        }
         (
             [
                 subject.settings.setup.as_slice(),

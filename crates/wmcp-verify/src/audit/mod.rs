@@ -1,114 +1,34 @@
 //! The audit of one page: lint its tools, find inputs that they accept, probe each constraint and check their effects.
 
+mod auditor;
 mod baseline;
 mod consent;
 mod controls;
 mod discovery;
 mod exercise;
-mod judge;
+mod options;
+mod plan;
 mod probing;
-mod row;
-mod scene;
+mod replays;
+mod runner;
 mod screenshots;
-mod search;
-mod sending;
-mod spare;
-mod stage;
 mod subject;
 
-use std::collections::BTreeMap;
-
-use serde_json::Value;
 use wmcp_browser::{Browser, Context};
 use wmcp_schema::lint;
-use wmcp_types::{AuditReport, Diagnosis, Isolation, Phase, RuleLevels, Step, TargetReport};
+use wmcp_types::{AuditReport, Diagnosis};
 
+use self::auditor::Auditor;
 pub use self::baseline::apply_baseline;
-use self::scene::Auditor;
-use self::stage::Stage;
-use crate::site::Site;
-use crate::{Replay, SiteOptions, VerifyError};
+pub use self::options::{AuditOptions, AuditTarget, Event, ToolSettings};
+use self::runner::Runner;
+use crate::error::VerifyError;
+use crate::trial::Pool;
 
 /// On one page. A model is offered a few hundred at most, so more than this is a runaway.
 const MAX_TOOLS: usize = 1000;
-
-#[derive(Debug, Clone, Default)]
-pub struct AuditOptions {
-    pub phases: Vec<Phase>,
-    /// Only tools of these names. Empty for all.
-    pub tools: Vec<String>,
-    pub isolation: Isolation,
-    pub allow_writes: bool,
-    pub allow_consequential: bool,
-    pub seed: u64,
-    /// What the user knows of tools, by name.
-    pub settings: BTreeMap<String, ToolSettings>,
-    pub levels: RuleLevels,
-    /// Tools that appear within this many calls are audited too.
-    pub depth: usize,
-    /// Look for controls even if no phase needs them.
-    pub finds_controls: bool,
-    /// Take pictures of the page around each finding's call.
-    pub screenshots: bool,
-}
-
-impl AuditOptions {
-    fn runs(&self, phase: Phase) -> bool {
-        self.phases.contains(&phase)
-    }
-
-    fn chooses(&self, name: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|tool| tool == name)
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct ToolSettings {
-    /// Inputs that the tool accepts. One may give only some fields.
-    pub examples: Vec<Value>,
-    /// Calls to make first, after the site's own.
-    pub setup: Vec<Step>,
-    /// Never call it.
-    pub skip: bool,
-}
-
-/// One page to audit.
-pub struct AuditTarget {
-    /// As the user named it.
-    pub name: String,
-    pub site: SiteOptions,
-    pub replay: Replay,
-}
-
-impl AuditTarget {
-    pub fn blank_report(&self) -> TargetReport {
-        TargetReport { target: self.name.clone(), url: self.site.url.clone(), ..TargetReport::default() }
-    }
-}
-
-/// Progress of an audit.
-#[derive(Debug, Clone, Copy)]
-pub enum Event<'a> {
-    Loading,
-    Listed {
-        tools: usize,
-    },
-    /// Looking for an input that the tool accepts.
-    Searching {
-        tool: &'a str,
-    },
-    Probing {
-        tool: &'a str,
-        done: usize,
-        total: usize,
-    },
-    /// Running the trials of the `effects` phase.
-    Exercising {
-        tool: &'a str,
-    },
-    /// One more tool is in the report.
-    Examined(&'a AuditReport),
-}
+/// A `--tool` within this many edits of a known name is a slip of the hand.
+const SLIP_DISTANCE: usize = 2;
 
 /// Adds one page's audit to `report`. A page that cannot be audited gets a diagnosis there;
 /// only the loss of the browser, or a `--tool` that cannot be called, is an error.
@@ -168,10 +88,11 @@ async fn run(
             .push("the reset URL is not on loopback and was not called; --allow-writes calls it".into());
     }
 
-    let (site, page) = Site::visit(browser, site_options, Context::Fresh).await?;
-    let listing = site.listing();
+    let (pool, first_page) = Pool::open(browser, site_options, Context::Fresh, options.isolation).await?;
+    let listing = pool.site.listing();
     if let Some(audited) = report.targets.last_mut() {
-        (audited.url, audited.diagnosis) = (listing.url, listing.diagnosis);
+        audited.url = listing.url;
+        audited.diagnosis = listing.diagnosis;
     }
     let first: Vec<String> = listing.tools.into_iter().map(|tool| tool.name).collect();
     if first.len() > MAX_TOOLS && options.tools.is_empty() {
@@ -182,27 +103,27 @@ async fn run(
     let is_slip = |name: &&String| {
         !first.contains(name)
             && lint::nearest(name, first.iter().map(String::as_str))
-                .is_some_and(|near| strsim::damerau_levenshtein(near, name) <= 2)
+                .is_some_and(|near| strsim::damerau_levenshtein(near, name) <= SLIP_DISTANCE)
     };
     if let Some(name) = options.tools.iter().find(is_slip) {
         return Err(missing(name));
     }
 
-    let stage = Stage::new(site, page, options.isolation);
+    let runner = Runner::new(pool, first_page);
     let mut auditor = Auditor {
-        stage,
+        runner,
         target,
         options,
         report,
         listener,
         secrets,
         known: first.iter().cloned().collect(),
-        shoots: Vec::new(),
+        retakes: Vec::new(),
     };
     auditor.run().await?;
-    auditor.stage.check_site()?;
-    auditor.take_screenshots().await?;
-    auditor.stage.close().await;
+    auditor.runner.check_site()?;
+    screenshots::take_all(&mut auditor.runner, auditor.retakes, auditor.report).await?;
+    auditor.runner.close().await;
     let unmet = options.tools.iter().find(|name| !first.is_empty() && !auditor.known.contains(*name));
     unmet.map_or(Ok(()), |name| Err(missing(name)))
 }

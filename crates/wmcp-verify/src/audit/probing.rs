@@ -1,162 +1,156 @@
-//! Plans one tool's probes, has them sent, and judges them.
+//! Has one tool's probes sent and judged.
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use wmcp_schema::{Clues, Fill, Mutation, Picks, PlannedProbe, Schema, plan_probes};
+use wmcp_judge::outcome::Outcome;
+use wmcp_judge::probe::judge;
+use wmcp_schema::{Clues, Mutation, PlannedProbe, Schema};
 use wmcp_types::json::split_pointer;
-use wmcp_types::{Probe, Status, Verdict};
+use wmcp_types::{Probe, ToolKind, Verdict};
 
-use super::judge::judge;
-use super::sending::{Case, Run};
-use super::stage::Stage;
+use super::options::{AuditOptions, AuditTarget, Event};
+use super::plan::probes::{Case, Order, Planner, Policy, Report};
+use super::runner::{Calling, Runner};
 use super::subject::Subject;
-use super::{AuditOptions, AuditTarget, Event};
-use crate::VerifyError;
-use crate::outcome::Outcome;
-
-const COERCED: &str = "the browser turned the value into a valid one before the page saw it";
+use crate::error::VerifyError;
 
 pub(super) async fn probe(
-    stage: &mut Stage<'_>,
+    runner: &mut Runner<'_>,
     subject: &Subject,
     clues: &Clues,
     target: &AuditTarget,
     options: &AuditOptions,
     listener: &dyn Fn(Event<'_>),
 ) -> Result<Vec<Probe>, VerifyError> {
-    let planned = plan(subject, clues, options.seed);
-    let unsent = |planned: &PlannedProbe, reason: String| Probe {
-        tool: subject.tool.name.clone(),
-        path: planned.path.clone(),
-        keyword: planned.keyword.clone(),
-        input: planned.mutation.as_ref().map_or(Value::Null, |mutation| mutation.input.clone()),
-        verdict: Verdict::NotMeasured,
-        reason,
-        replay: subject.audit_replay(target),
-        target: target.name.clone(),
-        frame: subject.tool.frame.clone(),
-        constraint: planned.constraint.clone(),
-        control: planned.mutation.as_ref().map_or(Value::Null, |mutation| mutation.control.clone()),
-        coercion: planned.mutation.as_ref().is_ok_and(|mutation| mutation.coercion),
-        refused_by: None,
-        result: None,
-    };
-    let obstacle = obstacle(subject);
-    let mut probes: Vec<Probe> = planned
-        .iter()
-        .map(|planned| {
-            unsent(planned, obstacle.clone().or(planned.mutation.clone().err()).unwrap_or_default())
-        })
-        .collect();
+    let planned = subject.probes(clues, options.seed);
+    let obstacle = subject.obstacle();
+    let mut probes: Vec<Probe> =
+        planned.iter().map(|planned| unsent(planned, subject, target, obstacle.as_ref())).collect();
     let (Some(schema), Some(found), None) = (subject.usable_schema(), &subject.control, obstacle) else {
         return Ok(probes);
     };
 
-    let mut groups = IndexMap::<String, Vec<(usize, &Mutation)>>::new();
-    for (index, mutation) in planned
-        .iter()
-        .enumerate()
-        .filter_map(|(index, planned)| Some((index, planned.mutation.as_ref().ok()?)))
-    {
-        groups.entry(mutation.control.to_string()).or_default().push((index, mutation));
-    }
-    let (total, mut done) = (groups.values().map(Vec::len).sum(), 0);
-    for group in groups.into_values() {
-        let cases: Vec<Case> = group
-            .iter()
-            .map(|&(index, mutation)| Case {
-                path: &planned[index].path,
-                keyword: &planned[index].keyword,
-                input: &mutation.input,
-            })
-            .collect();
-        let progress =
-            |count| listener(Event::Probing { tool: &subject.tool.name, done: done + count, total });
-        let mut run = Run::new(stage, &subject.step, found, &cases);
-        let outcomes = run.send(&group[0].1.control, &progress).await?;
+    let policy = Policy { reuses_pages: runner.reuses_pages(), resets_server: runner.site().resets_server() };
+    let groups = by_control(&planned);
+    let total = groups.iter().map(Vec::len).sum();
+    let mut done = 0;
+    let mut coerced = Vec::new();
+    for group in groups {
+        let case = |&(index, mutation): &(usize, _)| case_of(&planned[index], mutation);
+        let cases: Vec<Case> = group.iter().map(case).collect();
+        let mut planner = Planner::new(&cases, &group[0].1.control, &found.outcome, policy);
+        while let Some(order) = planner.order() {
+            let calling = Calling { accepted: planner.accepted(), ..subject.calling(found) };
+            let report = obey(runner, calling, order).await?;
+            planner.record(report);
+            listener(Event::Probing { tool: &subject.tool.name, done: done + planner.answered(), total });
+        }
         done += group.len();
-        for ((index, mutation), outcome) in group.into_iter().zip(outcomes) {
+
+        let probed = planner.finish();
+        for (&(index, mutation), result) in group.iter().zip(probed.results.iter().flatten()) {
             let probe = &mut probes[index];
-            match outcome {
-                Err(reason) => probe.reason = reason,
-                Ok(outcome) if was_coerced(schema, &outcome, &probe.path) => {
-                    (probe.reason, probe.input) = (COERCED.into(), Value::Null)
+            match result {
+                Err(reason) => probe.reason = reason.clone(),
+                Ok(outcome) if was_coerced(schema, outcome, &probe.path) => {
+                    probe.reason =
+                        "the browser turned the value into a valid one before the page saw it".into();
+                    probe.input = Value::Null;
+                    coerced.push(index);
                 }
                 Ok(outcome) => {
-                    (probe.verdict, probe.reason) = judge(&outcome, run.controls());
-                    if outcome.held_back().is_none() {
+                    let judgement = judge(outcome, probed.controls());
+                    probe.verdict = judgement.verdict();
+                    probe.reason = judgement.reason();
+                    if !outcome.was_held_back() {
                         probe.replay = subject.replay(target, &mutation.input);
                     }
-                    let result = outcome.trial.result(outcome.reading);
-                    (probe.refused_by, probe.result) = (result.refused_by, Some(result));
+                    probe.refused_by = probe.result.insert(outcome.result()).refused_by;
                 }
             }
         }
     }
-    Ok(without_coerced(probes))
+    Ok(without_coerced(probes, &coerced))
 }
 
-pub(super) fn plan(subject: &Subject, clues: &Clues, seed: u64) -> Vec<PlannedProbe> {
-    let Some(maker) = subject.maker(clues, seed) else {
-        let cause = subject.schema.as_ref().err().map(ToString::to_string);
-        let dropped = subject
-            .tool
-            .schema_dropped
-            .as_ref()
-            .map(|cause| format!("the schema never reaches an agent: {cause}"));
-        return vec![PlannedProbe {
-            path: String::new(),
-            keyword: "inputSchema".into(),
-            constraint: Value::Null,
-            mutation: Err(dropped.or(cause).unwrap_or_default()),
-        }];
+async fn obey(
+    runner: &mut Runner<'_>,
+    calling: Calling<'_>,
+    order: Order<'_>,
+) -> Result<Report, VerifyError> {
+    let mut traceless = Vec::new();
+    let last = async {
+        match order {
+            Order::OnCleanPage(input) => runner.on_clean_page(calling, input).await,
+            Order::Row { on_clean_page, first, others } => {
+                if on_clean_page {
+                    runner.enter(calling.setup).await?;
+                }
+                runner.in_a_row(calling, first, &others, &mut traceless).await
+            }
+            Order::AtOnce { refused, control } => runner.at_once(calling, &refused, control).await,
+        }
     };
-    let made = || {
-        [Fill::All, Fill::Required]
-            .into_iter()
-            .find_map(|fill| maker.make(fill, &Picks::new()))
-            .map(|draft| draft.input)
-    };
-    plan_probes(
-        &maker,
-        subject.control.as_ref().map(|found| found.outcome.trial.input.clone()).or_else(made).as_ref(),
-    )
+    let last = VerifyError::unless_fatal(last.await)?;
+    Ok(Report { traceless, last, lost_page: runner.has_lost_page() })
 }
 
-/// Why the tool gets no more calls.
-pub(super) fn obstacle(subject: &Subject) -> Option<String> {
-    let unusable = subject.control.as_ref().map(|found| &found.outcome.trial.reply).filter(|reply| {
-        matches!(reply.status, Status::Timeout | Status::Crashed) || reply.dropped_bytes.is_some()
-    });
-    let unusable = unusable.map(|reply| format!("not sent: even for a valid input, {}", reply.text()));
-    subject.objection.clone().or_else(|| subject.failure.clone()).or(unusable)
+/// The probes that can be sent, each with its position, grouped by the valid input that they were made from.
+fn by_control(planned: &[PlannedProbe]) -> Vec<Vec<(usize, &Mutation)>> {
+    let mut groups = IndexMap::<String, Vec<_>>::new();
+    for (index, planned) in planned.iter().enumerate() {
+        if let Ok(mutation) = &planned.mutation {
+            groups.entry(mutation.control.to_string()).or_default().push((index, mutation));
+        }
+    }
+    groups.into_values().collect()
+}
+
+fn case_of<'a>(planned: &'a PlannedProbe, mutation: &'a Mutation) -> Case<'a> {
+    Case { path: &planned.path, keyword: &planned.keyword, input: &mutation.input }
+}
+
+fn unsent(
+    planned: &PlannedProbe,
+    subject: &Subject,
+    target: &AuditTarget,
+    obstacle: Option<&String>,
+) -> Probe {
+    let mutation = planned.mutation.as_ref();
+    Probe {
+        tool: subject.tool.name.clone(),
+        path: planned.path.clone(),
+        keyword: planned.keyword.clone(),
+        input: mutation.map_or(Value::Null, |mutation| mutation.input.clone()),
+        verdict: Verdict::NotMeasured,
+        reason: obstacle.or(mutation.err()).cloned().unwrap_or_default(),
+        replay: subject.audit_replay(target, None),
+        target: target.name.clone(),
+        frame: subject.tool.frame.clone(),
+        constraint: planned.constraint.clone(),
+        control: mutation.map_or(Value::Null, |mutation| mutation.control.clone()),
+        coercion: mutation.is_ok_and(|mutation| mutation.coercion),
+        refused_by: None,
+        result: None,
+    }
 }
 
 /// A form that held valid values when it was submitted gave the page nothing to refuse.
 fn was_coerced(schema: &Schema, outcome: &Outcome, path: &str) -> bool {
     let field =
         path.split('/').nth(1).and_then(|name| split_pointer(&format!("/{name}")).map(|(_, name)| name));
-    let held = outcome
-        .trial
-        .submitted
-        .as_ref()
-        .filter(|_| outcome.trial.tool.kind == wmcp_types::ToolKind::Declarative);
+    let held = outcome.submitted.as_ref().filter(|_| outcome.tool.kind == ToolKind::Declarative);
     held.zip(field).is_some_and(|(held, field)| !schema.objects_to_field(held, &field))
 }
 
 /// A coerced value is no probe. One is kept, unmeasured, where a constraint has no other.
-fn without_coerced(probes: Vec<Probe>) -> Vec<Probe> {
-    let is_needed = |index: usize, probe: &Probe| {
-        let mut siblings = probes
-            .iter()
-            .enumerate()
-            .filter(|(_, other)| (&other.path, &other.keyword) == (&probe.path, &probe.keyword));
-        siblings.all(|(position, other)| other.reason == COERCED && position >= index)
+fn without_coerced(probes: Vec<Probe>, coerced: &[usize]) -> Vec<Probe> {
+    let constraint = |index: usize| (&probes[index].path, &probes[index].keyword);
+    let has_other = |index: &usize| {
+        let mut siblings = (0..probes.len()).filter(|other| constraint(*other) == constraint(*index));
+        siblings.any(|other| other < *index || !coerced.contains(&other))
     };
-    probes
-        .iter()
-        .enumerate()
-        .filter(|(index, probe)| probe.reason != COERCED || is_needed(*index, probe))
-        .map(|(_, probe)| probe.clone())
-        .collect()
+    let dropped: Vec<usize> = coerced.iter().copied().filter(has_other).collect();
+    let kept = probes.into_iter().enumerate().filter(|(index, _)| !dropped.contains(index));
+    kept.map(|(_, probe)| probe).collect()
 }

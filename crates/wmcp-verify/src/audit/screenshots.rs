@@ -1,54 +1,55 @@
 //! Pictures of the page around the call behind each finding.
 
-use wmcp_types::{Finding, Screenshots, Status, Step};
+use wmcp_types::{AuditReport, Evidence, Screenshots, Status, Step};
 
-use super::scene::Auditor;
-use super::stage::THROWAWAY;
-use crate::VerifyError;
-use crate::trial::TrialOptions;
+use super::runner::{Calling, Runner};
+use crate::error::VerifyError;
 
 const MOST_FINDINGS: usize = 40;
 
 /// How to make a finding's calls again.
-pub(super) struct Shoot {
+pub(super) struct Retake {
     /// Its place among the report's findings.
     pub finding: usize,
     pub setup: Vec<Step>,
     pub step: Step,
 }
 
-impl Auditor<'_, '_> {
-    /// The calls are made again once every verdict is in, so that taking pictures changes none. The gravest findings come first.
-    pub async fn take_screenshots(&mut self) -> Result<(), VerifyError> {
-        let mut shoots = std::mem::take(&mut self.shoots);
-        shoots.sort_by_key(|shoot| std::cmp::Reverse(self.report.findings[shoot.finding].severity));
-        for shoot in shoots.iter().take(MOST_FINDINGS) {
-            let finding = self.report.findings[shoot.finding].clone();
-            self.report.findings[shoot.finding].screenshots =
-                VerifyError::unless_fatal(self.shoot(shoot, &finding).await)?.ok().flatten();
+/// The calls are made again once every verdict is in, so that taking pictures changes none. The gravest findings come first.
+pub(super) async fn take_all(
+    runner: &mut Runner<'_>,
+    mut retakes: Vec<Retake>,
+    report: &mut AuditReport,
+) -> Result<(), VerifyError> {
+    let hangs = |evidence: &Evidence| {
+        evidence.calls.iter().any(|call| matches!(call.reply.status, Status::Timeout | Status::Crashed))
+    };
+    retakes.sort_by_key(|retake| std::cmp::Reverse(report.findings[retake.finding].severity));
+    for retake in retakes.iter().take(MOST_FINDINGS) {
+        let evidence = report.evidence_of(&report.findings[retake.finding]);
+        if let Some(evidence) = evidence.filter(|evidence| !hangs(evidence)) {
+            let taken = VerifyError::unless_fatal(take(runner, retake, &evidence).await)?;
+            report.findings[retake.finding].screenshots = taken.ok().flatten();
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// `None` if a call goes otherwise this time, since the pictures would then mislead.
-    async fn shoot(&mut self, shoot: &Shoot, finding: &Finding) -> Result<Option<Screenshots>, VerifyError> {
-        let hangs = |evidence: &wmcp_types::Evidence| {
-            evidence.calls.iter().any(|call| matches!(call.reply.status, Status::Timeout | Status::Crashed))
-        };
-        let Some(evidence) = self.report.evidence_of(finding).filter(|evidence| !hangs(evidence)) else {
+/// `None` if a call goes otherwise this time, since the pictures would then mislead.
+async fn take(
+    runner: &mut Runner<'_>,
+    Retake { setup, step, .. }: &Retake,
+    evidence: &Evidence,
+) -> Result<Option<Screenshots>, VerifyError> {
+    runner.enter(setup).await?;
+    let before = runner.page()?.display().thumbnail().await;
+    for call in &evidence.calls {
+        let calling = Calling { setup, step, accepted: None, cancel: call.reply.status == Status::Cancelled };
+        let again = runner.on_same_page(calling, &evidence.input).await?;
+        if again.reply.status != call.reply.status || (again.is_sure_refusal() && call.passed()) {
             return Ok(None);
-        };
-        self.stage.reset(&shoot.setup).await?;
-        let (before, step) = (self.stage.page()?.picture().await, shoot.step.with_input(evidence.input));
-        for call in &evidence.calls {
-            let options = TrialOptions { cancel: call.reply.status == Status::Cancelled, ..THROWAWAY };
-            let again = self.stage.on_same_page(&step, None, options).await?;
-            if again.trial.reply.status != call.reply.status || (again.is_sure_refusal() && call.passed()) {
-                return Ok(None);
-            }
         }
-        Ok(before
-            .zip(self.stage.page()?.picture().await)
-            .map(|(before, after)| Screenshots { before, after }))
     }
+    let after = runner.page()?.display().thumbnail().await;
+    Ok(before.zip(after).map(|(before, after)| Screenshots { before, after }))
 }

@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 use wmcp_browser::{LiveTool, PageReport};
-use wmcp_schema::{Clues, InputMaker, Schema, SchemaError};
+use wmcp_judge::outcome::Outcome;
+use wmcp_schema::{Clues, Fill, InputMaker, Picks, PlannedProbe, Schema, SchemaError, plan_probes};
 use wmcp_types::text::clip;
-use wmcp_types::{Control, Step, Tool, ToolKind};
+use wmcp_types::{Control, Status, Step, Tool, ToolKind};
 
-use super::{AuditOptions, AuditTarget, ToolSettings, consent};
-use crate::outcome::Outcome;
-use crate::site::Site;
-use crate::trial::Trial;
+use super::consent;
+use super::options::{AuditOptions, AuditTarget, ToolSettings};
+use super::runner::Calling;
+use crate::trial::Site;
 
 pub(super) struct Subject {
     pub tool: Tool,
@@ -95,8 +96,43 @@ impl Subject {
         self.control.as_ref().filter(|found| found.outcome.is_accepted())
     }
 
-    pub fn accepted_trial(&self) -> Option<&Trial> {
-        self.accepted_control().map(|found| &found.outcome.trial)
+    /// From the state in which `found`, its control, was tried.
+    pub fn calling<'a>(&'a self, found: &'a Found) -> Calling<'a> {
+        let accepted = Some(&found.outcome).filter(|outcome| outcome.is_accepted());
+        Calling { setup: &found.setup, step: &self.step, accepted, cancel: false }
+    }
+
+    /// Why the tool gets no more calls.
+    pub fn obstacle(&self) -> Option<String> {
+        let unusable = self.control.as_ref().map(|found| &found.outcome.reply).filter(|reply| {
+            matches!(reply.status, Status::Timeout | Status::Crashed) || reply.dropped_bytes.is_some()
+        });
+        let unusable = unusable.map(|reply| format!("not sent: even for a valid input, {}", reply.text()));
+        self.objection.clone().or_else(|| self.failure.clone()).or(unusable)
+    }
+
+    /// Made from its control, or else from an input that was never tried.
+    pub fn probes(&self, clues: &Clues, seed: u64) -> Vec<PlannedProbe> {
+        let Some(maker) = self.maker(clues, seed) else {
+            let cause = match &self.tool.schema_dropped {
+                Some(cause) => format!("the schema never reaches an agent: {cause}"),
+                None => self.schema.as_ref().err().map(ToString::to_string).unwrap_or_default(),
+            };
+            let keyword = "inputSchema".into();
+            return vec![PlannedProbe {
+                path: String::new(),
+                keyword,
+                constraint: Value::Null,
+                mutation: Err(cause),
+            }];
+        };
+        let made =
+            || [Fill::All, Fill::Required].into_iter().find_map(|fill| maker.make(fill, &Picks::new()));
+        let control = match &self.control {
+            Some(found) => Some(found.outcome.input.clone()),
+            None => made().map(|draft| draft.input),
+        };
+        plan_probes(&maker, control.as_ref())
     }
 
     /// Examples of the user's that cannot serve as controls.
@@ -114,10 +150,14 @@ impl Subject {
         self.settings.examples.iter().filter_map(warning).collect()
     }
 
-    /// Every call that comes before one of this tool's trials.
+    /// The calls that follow the site's own before one of this tool's trials.
+    pub fn setup(&self) -> &[Step] {
+        self.control.as_ref().map_or(&self.settings.setup, |found| &found.setup)
+    }
+
+    /// Every call that comes before one of its trials.
     pub fn whole_setup(&self, target: &AuditTarget) -> Vec<Step> {
-        let own = self.control.as_ref().map_or(&self.settings.setup, |found| &found.setup);
-        [target.site.setup.as_slice(), own].concat()
+        [target.site.setup.as_slice(), self.setup()].concat()
     }
 
     pub fn replay(&self, target: &AuditTarget, input: &Value) -> String {
@@ -125,26 +165,23 @@ impl Subject {
     }
 
     /// `wmcp call` asks no consent, so what was held back is replayed as an audit.
-    pub fn audit_replay(&self, target: &AuditTarget) -> String {
-        target.replay.audit(
-            Some(&self.tool.name),
-            None,
-            &[target.site.setup.as_slice(), &self.tool.reached_by].concat(),
-        )
+    pub fn audit_replay(&self, target: &AuditTarget, only: Option<&str>) -> String {
+        let setup = [target.site.setup.as_slice(), &self.tool.reached_by].concat();
+        target.replay.audit(Some(&self.tool.name), only, &setup)
     }
 
     pub fn reported_control(&self, target: &AuditTarget) -> Option<Control> {
         let Found { setup, outcome } = self.control.as_ref()?;
-        let input = outcome.trial.input.clone();
+        let input = outcome.input.clone();
         Some(Control {
             target: target.name.clone(),
             tool: self.tool.name.clone(),
             accepted: outcome.is_accepted(),
             setup: setup.clone(),
             attempts: self.attempts,
-            result: outcome.trial.result(outcome.reading),
-            replay: if outcome.held_back().is_some() {
-                self.audit_replay(target)
+            result: outcome.result(),
+            replay: if outcome.was_held_back() {
+                self.audit_replay(target, None)
             } else {
                 self.replay(target, &input)
             },

@@ -2,36 +2,15 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use wmcp_browser::{Browser, BrowserError, Page, PageOptions};
 use wmcp_types::Step;
 
-use super::watched::Change;
-use crate::VerifyError;
+use crate::error::VerifyError;
 
 const HOST: &str = include_str!("module-host.js");
 const OBSERVATION_DEADLINE: Duration = Duration::from_secs(60);
-
-/// Which way a success must move `effectCount`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Expectation {
-    #[default]
-    Increase,
-    Decrease,
-    Change,
-}
-
-impl Expectation {
-    pub(super) fn change(self, delta: f64) -> Change {
-        match self {
-            _ if delta == 0.0 => Change::None,
-            Self::Increase if delta < 0.0 => Change::Contrary,
-            Self::Decrease if delta > 0.0 => Change::Contrary,
-            _ => Change::Expected,
-        }
-    }
-}
 
 /// What the module needs next.
 #[derive(Deserialize)]
@@ -58,7 +37,7 @@ impl ModuleHost {
     }
 
     async fn run(&self, expression: &str) -> Result<Value, VerifyError> {
-        self.page.evaluate(expression, OBSERVATION_DEADLINE).await.map_err(|error| match error {
+        self.page.javascript().evaluate(expression, OBSERVATION_DEADLINE).await.map_err(|error| match error {
             BrowserError::Threw(thrown) => {
                 VerifyError::Module(thrown.lines().next().unwrap_or_default().into())
             }
@@ -84,7 +63,9 @@ impl ModuleHost {
                         )));
                     }
                     Need::Failed(thrown) => return Err(VerifyError::Module(thrown)),
-                    Need::Evaluate(expression) => page.evaluate(&expression, OBSERVATION_DEADLINE).await,
+                    Need::Evaluate(expression) => {
+                        page.javascript().evaluate(&expression, OBSERVATION_DEADLINE).await
+                    }
                     Need::Goto(url) => page.load_again(&url).await.map(|()| Value::Null),
                     Need::Url(()) => Ok(Value::Null),
                 };

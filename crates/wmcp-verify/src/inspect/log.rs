@@ -61,7 +61,8 @@ impl Log {
     pub(super) fn answer(&mut self, id: usize, result: CallResult) {
         self.revision += 1;
         let entry = &mut self.entries[id];
-        (entry.result, entry.revision) = (Some(result), self.revision);
+        entry.result = Some(result);
+        entry.revision = self.revision;
         self.happenings.extend((!entry.is_waiting()).then_some(Happening::Ended(id)));
     }
 
@@ -82,7 +83,9 @@ impl Log {
                 .as_ref()
                 .map(|result| result.claim)
                 .filter(|claim| *claim != Claim::Unclear && status(id) != Some(Status::Cancelled));
-            claim.into_iter().for_each(|claim| step["expect"]["claim"] = json!(claim));
+            if let Some(claim) = claim {
+                step["expect"]["claim"] = json!(claim);
+            }
             step
         };
         let name = |id: usize| format!("call {}", id + 1);

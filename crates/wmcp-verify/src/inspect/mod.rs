@@ -2,6 +2,7 @@
 
 mod log;
 
+use std::borrow::Cow;
 use std::cell::{Ref, RefCell};
 use std::collections::HashMap;
 use std::time::Duration;
@@ -9,16 +10,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use wmcp_browser::{Browser, CallOptions, Context, ForeignCall, LiveTool, Observed, Page, Settling, Watch};
-use wmcp_types::{CallResult, Listing, Proof, Reply, Status, Step, Tool};
+use wmcp_browser::{Browser, Context, ForeignCall, Page, Settling, Watch};
+use wmcp_judge::recording::Recording;
+use wmcp_types::recording::Observed;
+use wmcp_types::{CallResult, Listing, Proof, Status, Step, Tool};
 
 pub use self::log::{Entry, Log, Maker};
 use crate::check::{CheckOptions, check};
-use crate::site::Site;
-use crate::trial::{Trial, strict_objection};
-use crate::{SiteOptions, VerifyError};
+use crate::error::VerifyError;
+use crate::trial::{Observing, Site, SiteOptions, Trial, TrialOptions, Wait};
 
-const PERSON_PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// How often the page is read, so that a call of another's has something to be compared with.
 const GLANCE: Duration = Duration::from_millis(400);
 
@@ -51,7 +52,7 @@ impl<'b> Inspection<'b> {
         let context = if browser.holds_user_state() { Context::Shared } else { Context::Fresh };
         let (mut site, page) = Site::visit(browser, SiteOptions { logged: true, ..options }, context).await?;
         site.learn_noise(&page).await?;
-        page.hold_dialogs(true);
+        page.dialogs().hold(true);
         Ok(Self {
             site,
             page,
@@ -85,76 +86,47 @@ impl<'b> Inspection<'b> {
 
     /// Ends when the call does, which may be after the person has answered it.
     pub async fn call(&self, step: &Step, by: Maker) -> Result<CallResult, VerifyError> {
-        let unblocked = self.page.unless_dialog(self.start(step)).await.ok_or(VerifyError::DialogOpen)?;
-        let (live, watch) = unblocked?;
-        let options = CallOptions {
-            timeout: self.site.options.call_timeout,
-            accept_dialogs: false,
-            submit_form: step.submit,
-            cancel: false,
-        };
-        let call = self.page.start_call(&live, &step.input, options).await?;
-        let (id, (canceller, cancelled)) =
-            (self.log.borrow_mut().begin(by, step.clone()), oneshot::channel());
+        let mut trial = self.start(step).await?;
+        let id = self.log.borrow_mut().begin(by, step.clone());
+        let (canceller, cancelled) = oneshot::channel();
         self.cancellers.borrow_mut().insert(id, canceller);
         let ending = async {
-            let reply = call.supervise().await;
+            let reply = trial.reply(Wait::UntilPerson).await;
             if reply.status != Status::AwaitingUser {
                 return reply;
             }
-            self.note(id, &live, &step.input, reply, unobserved("the call has not ended"));
-            call.resume(PERSON_PATIENCE).await
+            self.note(id, trial.recording(reply, Observed::unread("the call has not ended")));
+            trial.reply(Wait::ForPerson).await
         };
         let reply = tokio::select! {
             reply = ending => reply,
-            _ = cancelled => call.abandon("you cancelled it").await,
+            _ = cancelled => trial.abandon("you cancelled it").await,
         };
         self.cancellers.borrow_mut().remove(&id);
-        let observed = self.page.unless_dialog(watch.finish(Settling::Faithful)).await;
-        Ok(self.note(
-            id,
-            &live,
-            &step.input,
-            reply,
-            observed.unwrap_or_else(|| unobserved("a dialog is open")),
-        ))
+        Ok(self.note(id, trial.finish(reply, Settling::Faithful).await))
     }
 
-    async fn start(&self, step: &Step) -> Result<(LiveTool, Watch<'_>), VerifyError> {
-        let live = self.site.resolve(&self.page, step).await?;
-        self.site.check_consent(&live.tool)?;
-        strict_objection(&live.tool, &step.input)
-            .map_or(Ok(()), |objection| Err(VerifyError::Rejected(objection)))?;
-        let is_alone = self.cancellers.borrow().is_empty();
-        let watch = if is_alone {
-            self.page.watch(Some(&live)).await
-        } else {
-            self.page.watch_work(Some(&live)).await
-        };
-        Ok((live, watch?))
+    async fn start(&self, step: &Step) -> Result<Trial<'_>, VerifyError> {
+        let live = self.page.unless_dialog(self.site.callable(&self.page, step)).await;
+        let live = live.ok_or(VerifyError::DialogOpen)??;
+        let observing =
+            if self.cancellers.borrow().is_empty() { Observing::Alone } else { Observing::Alongside };
+        let options = TrialOptions { observing, submit: step.submit, ..self.site.trial_options() };
+        let ready = self.page.unless_dialog(Trial::read_state(&self.page, Cow::Owned(live), options)).await;
+        Ok(ready.ok_or(VerifyError::DialogOpen)??.call(&step.input).await?)
     }
 
-    fn note(
-        &self,
-        id: usize,
-        live: &LiveTool,
-        input: &Value,
-        reply: Reply,
-        observed: Observed,
-    ) -> CallResult {
-        let trial = Trial::of(&self.page, live, input, reply, observed, &self.site.noise);
-        let result = trial.result(trial.read(&self.site.options.convention, None));
+    fn note(&self, id: usize, recording: Recording) -> CallResult {
+        let result = self.site.judge(&self.page, recording, None).result();
         self.log.borrow_mut().answer(id, result.clone());
         result
     }
 
     pub fn cancel(&self, id: usize) {
         self.cancellers.borrow_mut().remove(&id);
-        self.foreign
-            .borrow()
-            .iter()
-            .filter(|(_, entry)| **entry == id)
-            .for_each(|(call, _)| self.page.cancel_foreign_call(call));
+        if let Some((call, _)) = self.foreign.borrow().iter().find(|(_, entry)| **entry == id) {
+            self.page.foreign_calls().cancel(call);
+        }
     }
 
     pub async fn act(&self, gesture: Gesture) -> Result<(), VerifyError> {
@@ -162,20 +134,26 @@ impl<'b> Inspection<'b> {
         let done = match gesture {
             Gesture::Dialog { accept, text } => {
                 let mut step = json!({"dialog": if accept { "accept" } else { "dismiss" }});
-                text.iter().for_each(|text| step["value"] = json!(text));
+                if let Some(text) = &text {
+                    step["value"] = json!(text);
+                }
                 did(step);
-                Some(self.page.answer_dialog(accept, text.as_deref()).await.map(drop))
+                Some(self.page.dialogs().answer(accept, text.as_deref()).await.map(drop))
             }
             Gesture::Click(x, y) => {
-                let selector = self.page.unless_dialog(self.page.selector_at((x, y))).await.flatten();
-                selector.into_iter().for_each(|selector| did(json!({"click": selector})));
-                self.page.unless_dialog(self.page.click_at((x, y), 1)).await
+                let selector = self.page.unless_dialog(self.page.dom().selector_at((x, y))).await.flatten();
+                if let Some(selector) = selector {
+                    did(json!({"click": selector}));
+                }
+                self.page.unless_dialog(self.page.input().click_at((x, y), 1)).await
             }
             Gesture::Press(key) => {
                 did(json!({"press": key}));
-                self.page.unless_dialog(self.page.press(&key)).await
+                self.page.unless_dialog(self.page.input().press(&key)).await
             }
-            Gesture::Scroll(x, y, down) => self.page.unless_dialog(self.page.scroll_at((x, y), down)).await,
+            Gesture::Scroll(x, y, down) => {
+                self.page.unless_dialog(self.page.input().scroll_at((x, y), down)).await
+            }
         };
         Ok(done.unwrap_or(Ok(()))?)
     }
@@ -184,14 +162,14 @@ impl<'b> Inspection<'b> {
     pub async fn follow_others(&self) -> std::convert::Infallible {
         let mut before: Option<Watch<'_>> = None;
         loop {
-            let calls = self.page.take_foreign_calls();
+            let calls = self.page.foreign_calls().take();
             for call in &calls {
                 self.note_foreign(call, before.clone()).await;
             }
             if self.foreign.borrow().is_empty() {
                 let now = self.page.unless_dialog(self.page.watch_work(None)).await.and_then(Result::ok);
                 // A call that began meanwhile may be in that reading already.
-                before = if self.page.has_foreign_calls() { before } else { now };
+                before = if self.page.foreign_calls().is_empty() { now } else { before };
             }
             tokio::time::sleep(GLANCE).await;
         }
@@ -205,27 +183,9 @@ impl<'b> Inspection<'b> {
             .entry(call.id.clone())
             .or_insert_with(|| self.log.borrow_mut().begin(Maker::Page, step));
         let Some(reply) = call.reply.clone() else { return };
-        let observed = match before {
-            Some(watch) => self.page.unless_dialog(watch.finish(Settling::Faithful)).await,
-            None => None,
-        };
-        let mut observed = observed.unwrap_or_else(|| unobserved("the page was not read before the call"));
-        observed
-            .gaps
-            .push("wmcp did not make this call, so other changes of that moment may be among these".into());
         let tool = self.page.tools().into_iter().map(|live| live.tool).find(|tool| tool.name == call.tool);
-        let trial = Trial::seen(
-            tool.unwrap_or(Tool { name: call.tool.clone(), ..Tool::default() }),
-            &call.input,
-            reply,
-            observed,
-            &self.site.noise,
-        );
-        self.log.borrow_mut().answer(id, trial.result(trial.read(&self.site.options.convention, None)));
+        let tool = tool.unwrap_or(Tool { name: call.tool.clone(), ..Tool::default() });
+        self.note(id, Trial::overheard(&self.page, before, tool, call.input.clone(), reply).await);
         self.foreign.borrow_mut().remove(&call.id);
     }
-}
-
-fn unobserved(cause: &str) -> Observed {
-    Observed { gaps: vec![cause.into()], ..Observed::default() }
 }

@@ -5,21 +5,23 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wmcp_browser::Matches;
+use wmcp_judge::claim::unwrapped;
+use wmcp_judge::observer::Change;
+use wmcp_judge::outcome::Outcome;
 use wmcp_schema::{Matcher, Mismatch};
 use wmcp_types::json::plain;
 use wmcp_types::text::clip;
 use wmcp_types::{Claim, Effect, Status, Tier};
 
+use super::expectations::OF_PAGE;
 use super::{Expectations, Player, Stop};
-use crate::outcome::Outcome;
-use crate::trial::abridged;
 
 pub(super) const POLL: Duration = Duration::from_millis(40);
 const SHOWN_EFFECTS: usize = 12;
 
 /// An output as it is, and then whatever its wrappers hold: MCP content, or JSON in text.
 pub(super) fn views(output: &Value) -> Vec<Value> {
-    [output.clone()].into_iter().chain(crate::claim::unwrap(output).parts).collect()
+    [output.clone()].into_iter().chain(unwrapped(output)).collect()
 }
 
 /// Passes if `pattern` matches any of `views`, and otherwise says how the first differs.
@@ -58,7 +60,7 @@ fn each(expect: &Expectations, check: impl Fn(&str, &Value) -> Result<(), Stop>)
 
 /// A call must have ended, unless its status is expected. With nothing expected, it must not have been refused.
 pub(super) fn hold_call(outcome: &Outcome, expect: Option<&Expectations>) -> Result<(), Stop> {
-    let reply = &outcome.trial.reply;
+    let reply = &outcome.reply;
     let said = || clip(&reply.text(), 300);
     let has_ended =
         matches!(reply.status, Status::Completed | Status::Navigated | Status::Threw | Status::Cancelled);
@@ -115,62 +117,58 @@ fn unread(mut stop: Stop, outcome: &Outcome) -> Stop {
 }
 
 fn hold_effects(outcome: &Outcome, pattern: &Value) -> Result<(), Stop> {
-    let listed = |effects: Vec<&Effect>| {
-        json!(effects.into_iter().take(SHOWN_EFFECTS).map(abridged).collect::<Vec<_>>())
-    };
-    let (all, acts): (Vec<&Effect>, Vec<&Effect>) =
-        (outcome.trial.effects().iter().collect(), outcome.acts().collect());
-    let is_seen = |pattern: &Value| {
-        // Where several values came at one place, any of them will do.
-        let singly = |effect: &Effect| -> Vec<Value> {
-            let each = |side: &Value| {
-                side.as_array().into_iter().flatten().chain([side]).cloned().collect::<Vec<_>>()
-            };
-            let afters =
-                each(&effect.after).into_iter().map(|after| json!(Effect { after, ..effect.clone() }));
-            afters
-                .chain(
-                    each(&effect.before).into_iter().map(|before| json!(Effect { before, ..effect.clone() })),
-                )
-                .collect()
-        };
-        all.iter().any(|effect| hold("", pattern, &singly(effect)).is_ok())
-    };
-    let missing = match pattern {
-        Value::String(word) if word == "no-marker" => match outcome.trial.observation.markers.is_empty() {
-            true => None,
-            false => {
-                return Err(Stop::failed("the <wmcp-marker> in the input became an element of the page"));
-            }
-        },
-        Value::String(word) if word != "some" => {
-            match acts.iter().find(|act| word == "none" || act.tier == Tier::Stored) {
-                Some(act) => {
-                    return Err(Stop::failed(format!("the call changed {}", act.place))
-                        .comparing(word.as_str(), listed(acts)));
-                }
-                None => None,
-            }
+    let gaps = &outcome.observation.gaps;
+    let missing = match pattern.as_str() {
+        Some("some") if outcome.acts().next().is_some() => return Ok(()),
+        Some("some") => Some(pattern),
+        Some(absence) => {
+            hold_absence(outcome, absence)?;
+            None
         }
-        Value::String(_) if acts.is_empty() => Some(pattern),
-        Value::String(_) => return Ok(()),
-        several => match several
-            .as_array()
-            .map_or(std::slice::from_ref(several), Vec::as_slice)
-            .iter()
-            .find(|one| !is_seen(one))
-        {
-            None => return Ok(()),
-            missing => missing,
-        },
-    };
-    match (outcome.trial.observation.gaps.as_slice(), missing) {
-        ([], None) => Ok(()),
-        ([], Some(missing)) => {
-            Err(Stop::failed("no such effect was seen").comparing(missing.clone(), listed(all)))
+        None => {
+            let patterns = pattern.as_array().map_or(std::slice::from_ref(pattern), Vec::as_slice);
+            let is_seen = |pattern: &&Value| outcome.changes().iter().any(|change| fits(change, pattern));
+            let Some(missing) = patterns.iter().find(|pattern| !is_seen(pattern)) else { return Ok(()) };
+            Some(missing)
         }
-        (gaps, _) => Err(Stop::error(format!("the effects could not all be seen: {}", gaps.join("; ")))),
+    };
+    if !gaps.is_empty() {
+        return Err(Stop::error(format!("the effects could not all be seen: {}", gaps.join("; "))));
     }
+    match missing {
+        Some(missing) => Err(Stop::failed("no such effect was seen")
+            .comparing(missing.clone(), listed(outcome.changes().iter()))),
+        None => Ok(()),
+    }
+}
+
+/// `absence` is `none`, `nothing-stored` or `no-marker`.
+fn hold_absence(outcome: &Outcome, absence: &str) -> Result<(), Stop> {
+    if absence == "no-marker" {
+        if outcome.observation.markers.is_empty() {
+            return Ok(());
+        }
+        return Err(Stop::failed("the <wmcp-marker> in the input became an element of the page"));
+    }
+    match outcome.acts().find(|act| absence == "none" || act.tier == Tier::Stored) {
+        Some(act) => Err(Stop::failed(format!("the call changed {}", act.place))
+            .comparing(absence, listed(outcome.acts()))),
+        None => Ok(()),
+    }
+}
+
+/// Where several values went or came at one place, any of them will do.
+fn fits(change: &Change, pattern: &Value) -> bool {
+    let effect = change.effect();
+    let each =
+        |side: &Value| side.as_array().into_iter().flatten().chain([side]).cloned().collect::<Vec<_>>();
+    let afters = each(&effect.after).into_iter().map(|after| json!(Effect { after, ..effect.clone() }));
+    let befores = each(&effect.before).into_iter().map(|before| json!(Effect { before, ..effect.clone() }));
+    hold("", pattern, &afters.chain(befores).collect::<Vec<_>>()).is_ok()
+}
+
+fn listed<'c>(changes: impl Iterator<Item = &'c Change>) -> Value {
+    json!(changes.take(SHOWN_EFFECTS).map(Change::abridged).collect::<Vec<_>>())
 }
 
 fn hold_matches(expect: &Expectations, found: &Matches) -> Result<(), Stop> {
@@ -243,10 +241,10 @@ impl Player<'_> {
     ) -> Result<Value, Stop> {
         let exists = Expectations(vec![("exists".into(), json!(true), None)]);
         let expect = expect
-            .filter(|expect| expect.0.iter().any(|(key, ..)| !super::step::OF_PAGE.contains(&key.as_str())))
+            .filter(|expect| expect.0.iter().any(|(key, ..)| !OF_PAGE.contains(&key.as_str())))
             .unwrap_or(&exists);
         self.eventually(patience, async || {
-            let read = self.page.unless_dialog(self.page.matches(selector, everywhere)).await;
+            let read = self.page.unless_dialog(self.page.dom().matches(selector, everywhere)).await;
             let found = read.ok_or_else(|| Stop::failed("a dialog opened, and no step answers it here"))?;
             let found = found.map_err(|error| if self.may_pass(&error) { Stop::failed(error.to_string()) } else { error.into() })?;
             hold_matches(expect, &found)?;
@@ -266,7 +264,7 @@ impl Player<'_> {
                 "url" => hold(key, pattern, &self.addresses()),
                 "tools" => self.hold_tools(pattern),
                 "events" => {
-                    let events = self.page.tool_events_since(self.began);
+                    let events = self.page.timeline().tool_events_since(self.began);
                     let tools = |kind: &str| json!(events.iter().filter(|event| event.kind == kind).map(|event| &event.tool).collect::<Vec<_>>());
                     hold(key, pattern, &[json!({"toolactivated": tools("toolactivated"), "toolcancel": tools("toolcancel")})])
                 }

@@ -1,11 +1,11 @@
 //! An audit's findings as regression cases, which fail until the fault is mended.
 
 use serde_json::{Value, json};
+use wmcp_judge::accident::{ENGINE_WORDING, engine_error};
 use wmcp_schema::Matcher;
 use wmcp_types::{AuditReport, Claim, Finding, Probe, Status, Step, TargetReport, Tool, ToolKind, Verdict};
 
 use super::template::escaped;
-use crate::rules::{ENGINE_WORDING, engine_error};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Regression {

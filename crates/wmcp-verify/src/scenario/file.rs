@@ -50,7 +50,8 @@ impl Scenario {
 mod tests {
     use serde_json::Value;
 
-    use super::super::step::{FORMS, OF_PAGE};
+    use super::super::expectations::OF_PAGE;
+    use super::super::step::FORMS;
     use super::*;
 
     #[test]

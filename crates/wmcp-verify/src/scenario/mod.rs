@@ -1,81 +1,36 @@
 //! Scenario tests, in which a tool's calls and a person's actions interleave. Evals drive pages through this too.
 
+mod action;
 mod document;
 mod expect;
+mod expectations;
 mod export;
 mod file;
 mod person;
 mod player;
-mod rig;
+mod runner;
 mod starter;
 mod step;
+mod stop;
 mod template;
 
 use std::time::Instant;
 
-use wmcp_types::{Comparison, Failure, TestOutcome, TestResult};
+use wmcp_types::{TestOutcome, TestResult};
 
 pub use self::document::{BadFile, Document, Place};
 pub use self::expect::hold;
+pub use self::expectations::Expectations;
 pub use self::export::{Regression, regressions, to_evals, to_scenario};
 pub use self::file::{SCHEMA, Scenario, Test};
 pub use self::player::{Answered, Player, Wanted};
-pub use self::rig::{Rig, RigOptions};
+pub use self::runner::{Runner, RunnerOptions};
 pub use self::starter::{first_evals, first_scenario};
-pub use self::step::{Expectations, TestStep};
+pub use self::step::TestStep;
+pub use self::stop::Stop;
 pub(crate) use self::{export::call_step, template::escaped};
-use crate::VerifyError;
-
-/// Why a test goes no further.
-#[derive(Debug, Clone)]
-pub struct Stop {
-    pub outcome: TestOutcome,
-    pub failure: Box<Failure>,
-}
-
-impl Stop {
-    fn new(outcome: TestOutcome, message: String) -> Self {
-        Self { outcome, failure: Box::new(Failure { message, ..Failure::default() }) }
-    }
-
-    /// The site did not do what was expected.
-    pub fn failed(message: impl Into<String>) -> Self {
-        Self::new(TestOutcome::Failed, message.into())
-    }
-
-    /// There is no telling.
-    pub fn error(message: impl Into<String>) -> Self {
-        Self::new(TestOutcome::Error, message.into())
-    }
-
-    pub fn skipped(reason: impl Into<String>) -> Self {
-        Self::new(TestOutcome::Skipped, reason.into())
-    }
-
-    pub fn comparing(
-        mut self,
-        expected: impl Into<serde_json::Value>,
-        actual: impl Into<serde_json::Value>,
-    ) -> Self {
-        self.failure.comparison = Some(Comparison { expected: expected.into(), actual: actual.into() });
-        self
-    }
-
-    /// Names the step and the line, unless a closer one is known.
-    pub fn at(mut self, step: &str, line: Option<u64>) -> Self {
-        self.failure.line = self.failure.line.or(line);
-        if self.failure.step.is_empty() {
-            self.failure.step = step.into();
-        }
-        self
-    }
-}
-
-impl<E: Into<VerifyError>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::error(error.into().to_string())
-    }
-}
+// The released names.
+pub use self::{Runner as Rig, RunnerOptions as RigOptions};
 
 /// What the results of one file share.
 #[derive(Debug, Clone, Copy)]
@@ -108,23 +63,23 @@ impl Origin<'_> {
     /// Runs `play` on a clean page.
     pub async fn run(
         &self,
-        rig: &Rig<'_>,
+        runner: &Runner<'_>,
         name: &str,
         line: Option<u64>,
         play: impl AsyncFnOnce(&mut Player<'_>) -> Result<(), Stop>,
     ) -> TestResult {
         let started = Instant::now();
-        let (ending, calls) = rig.play(play).await;
+        let (ending, calls) = runner.play(play).await;
         let result = ending.map_or_else(|stop| self.stopped(name, line, stop), |()| self.passed(name, line));
         TestResult { calls, duration_ms: started.elapsed().as_millis() as u64, ..result }
     }
 }
 
 impl Test {
-    pub async fn run(&self, rig: &Rig<'_>, origin: Origin<'_>) -> TestResult {
+    pub async fn run(&self, runner: &Runner<'_>, origin: Origin<'_>) -> TestResult {
         if self.skip {
             return origin.stopped(&self.name, self.line, Stop::skipped("it is marked skip"));
         }
-        origin.run(rig, &self.name, self.line, async |player| player.play(&self.steps).await).await
+        origin.run(runner, &self.name, self.line, async |player| player.play(&self.steps).await).await
     }
 }

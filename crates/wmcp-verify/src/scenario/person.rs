@@ -7,40 +7,38 @@ use tokio::time::Instant;
 use wmcp_browser::BrowserError;
 use wmcp_types::json::plain;
 
+use super::action::Gesture;
 use super::expect::{POLL, hold_fields};
-use super::step::Verb;
 use super::{Expectations, Player, Stop};
 
 impl Player<'_> {
     pub(super) async fn act(
         &self,
-        verb: Verb,
-        subject: &str,
-        value: &Value,
+        gesture: &Gesture,
         expect: Option<&Expectations>,
         patience: Duration,
     ) -> Result<(), Stop> {
-        // Waiting for what the action set going would wait for the calls too.
+        // Waiting for what the gesture set going would wait for the calls too.
         let is_alone = !self.has_call_under_way();
-        let since = self.page.moment();
-        if verb == Verb::Dialog {
-            self.answer_dialog(subject == "accept", value, expect, patience).await?;
+        let since = self.page.timeline().now();
+        if let Gesture::Dialog { accept, text } = gesture {
+            self.answer_dialog(*accept, &self.filled(&text.0)?, expect, patience).await?;
         }
         let action = async {
-            if is_alone && verb != Verb::Dialog {
-                self.page.begin_work().await;
+            match gesture {
+                Gesture::Dialog { .. } => {}
+                _ if is_alone => self.page.begin_work().await,
+                // A call that was only just started may not have reached its tool.
+                _ => self.page.display().await_drawing().await,
             }
-            // A call that was only just started may not have reached its tool.
-            if !is_alone && verb != Verb::Dialog {
-                self.page.await_drawing().await;
-            }
-            match verb {
-                Verb::Goto => return self.go_to(subject).await,
-                Verb::Press => self.page.press(subject).await?,
-                Verb::Click | Verb::Fill => {
-                    self.use_element(subject, (verb == Verb::Fill).then(|| plain(value)), patience).await?
+            match gesture {
+                Gesture::Goto(address) => return self.go_to(&self.text(address)?).await,
+                Gesture::Press(key) => self.page.input().press(&self.text(key)?).await?,
+                Gesture::Click(selector) => self.use_element(&self.text(selector)?, None, patience).await?,
+                Gesture::Fill { selector, value } => {
+                    self.use_element(&self.text(selector)?, Some(self.text(value)?), patience).await?
                 }
-                _ => {}
+                Gesture::Dialog { .. } => {}
             }
             if is_alone {
                 self.page.settle_briefly(since).await;
@@ -68,11 +66,11 @@ impl Player<'_> {
         expect: Option<&Expectations>,
         patience: Duration,
     ) -> Result<(), Stop> {
-        let dialog = tokio::time::timeout(patience, self.page.next_dialog()).await.map_err(|_| {
+        let dialog = tokio::time::timeout(patience, self.page.dialogs().next()).await.map_err(|_| {
             Stop::failed("no alert, confirm or prompt opened. A dialog that the page draws itself is answered with `click`")
         })?;
         expect.map_or(Ok(()), |expect| hold_fields(expect, &json!(dialog)))?;
-        self.page.answer_dialog(accept, (!text.is_null()).then(|| plain(text)).as_deref()).await?;
+        self.page.dialogs().answer(accept, (!text.is_null()).then(|| plain(text)).as_deref()).await?;
         Ok(())
     }
 
@@ -86,16 +84,16 @@ impl Player<'_> {
         let deadline = Instant::now() + patience;
         loop {
             let used = async {
-                let Some(element) = self.page.find(selector).await? else {
-                    let hidden = self.page.matches(selector, true).await?.count > 0;
+                let Some(element) = self.page.dom().find(selector).await? else {
+                    let hidden = self.page.dom().matches(selector, true).await?.count > 0;
                     return Err(BrowserError::Element(
                         if hidden { "it is hidden or disabled" } else { "nothing matches the selector" }
                             .into(),
                     ));
                 };
                 match &value {
-                    Some(value) => self.page.fill(&element, value).await,
-                    None => self.page.click_element(&element, 1).await,
+                    Some(value) => self.page.input().fill(&element, value).await,
+                    None => self.page.input().click(&element, 1).await,
                 }
             };
             match used.await {

@@ -1,23 +1,24 @@
 //! Plays steps on one page, and keeps its calls.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wmcp_browser::{Call, CallOptions, LiveTool, Moment, Observed, Page, Settling, Watch};
+use wmcp_browser::{LiveTool, Moment, Page, Settling};
+use wmcp_judge::outcome::Outcome;
 use wmcp_types::json::{empty_object, plain};
 use wmcp_types::text::clip;
-use wmcp_types::{CallResult, MadeCall, Reply, Status, Step, Tool, ToolKind};
+use wmcp_types::{CallResult, MadeCall, Status, Step, Tool, ToolKind};
 
-use super::step::Verb;
-use super::{Expectations, Stop, TestStep, template};
-use crate::VerifyError;
-use crate::outcome::Outcome;
-use crate::site::Site;
-use crate::trial::{Trial, strict_objection};
+use super::action::{Action, ToolCall};
+use super::expect::{hold_call, views};
+use super::template::{self, Template};
+use super::{Expectations, Stop, TestStep};
+use crate::error::VerifyError;
+use crate::trial::{Observing, Site, Trial, TrialOptions, Wait};
 
-/// How long the page gets to end a call that was cancelled.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
+const QUOTED_DIALOG: usize = 200;
 
 /// A call that a model or an eval case asks for.
 pub struct Wanted<'w> {
@@ -40,8 +41,7 @@ pub struct Answered {
 impl Answered {
     /// Whether it is a form that was filled in and waits for a person, which is as far as its call can go.
     pub fn is_pending_form(&self) -> bool {
-        self.outcome.trial.tool.kind == ToolKind::Declarative
-            && self.result.reply.status == Status::AwaitingUser
+        self.outcome.tool.kind == ToolKind::Declarative && self.result.reply.status == Status::AwaitingUser
     }
 }
 
@@ -59,26 +59,20 @@ pub struct Player<'p> {
 
 struct Named<'p> {
     name: String,
-    live: LiveTool,
-    input: Value,
     line: Option<u64>,
     progress: Progress<'p>,
 }
 
 enum Progress<'p> {
-    UnderWay(Box<(Call<'p>, Watch<'p>)>),
+    UnderWay(Box<Trial<'p>>),
     Ended(Box<Outcome>),
 }
 
-/// How long a step waits for a call's reply.
+/// How a step ends its wait for a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Waiting {
-    /// Until it turns out to wait for a person.
-    ForPerson,
-    /// The same, but that may be a wrong impression, and so a reply still gets this long.
-    ThenFor(Duration),
-    For(Duration),
-    Cancelling,
+enum Ending {
+    Reply(Wait),
+    Cancel,
 }
 
 impl<'p> Player<'p> {
@@ -87,7 +81,7 @@ impl<'p> Player<'p> {
             site,
             page,
             patience,
-            began: page.moment(),
+            began: page.timeline().now(),
             captures: HashMap::new(),
             calls: Vec::new(),
             made: Vec::new(),
@@ -97,8 +91,8 @@ impl<'p> Player<'p> {
     /// Cancels the calls that are still under way, and gives those that were reported.
     pub(super) fn finish(self) -> Vec<MadeCall> {
         for named in &self.calls {
-            if let Progress::UnderWay(under_way) = &named.progress {
-                under_way.0.cancel();
+            if let Progress::UnderWay(trial) = &named.progress {
+                trial.cancel();
             }
         }
         self.made
@@ -107,80 +101,88 @@ impl<'p> Player<'p> {
     pub async fn play(&mut self, steps: &[TestStep]) -> Result<(), Stop> {
         for (index, step) in steps.iter().enumerate() {
             // A dialog that no step will answer is dismissed.
-            self.page.hold_dialogs(answers_dialog(&steps[index..]));
+            self.page.dialogs().hold(answers_dialog(&steps[index..]));
             self.play_step(step).await.map_err(|stop| stop.at(&step.label, step.line))?;
         }
-        self.page.hold_dialogs(false);
+        self.page.dialogs().hold(false);
         Ok(())
     }
 
     async fn play_step(&mut self, step: &TestStep) -> Result<(), Stop> {
-        let fields = self.filled(&step.fields)?;
-        let subject = plain(&fields[step.word()]);
         let patience = step.timeout.unwrap_or(self.patience);
         let expect = step.expect.as_ref().map(|expect| self.filled_expectations(expect)).transpose()?;
-        let needs_page =
-            !matches!(step.verb, Verb::Await | Verb::Cancel | Verb::Dialog | Verb::Capture | Verb::Expect);
-        if let Some(dialog) = self.page.dialog().filter(|_| needs_page) {
+        let expect = expect.as_ref();
+        if let Some(dialog) = self.page.dialogs().current().filter(|_| step.action.needs_page()) {
             return Err(Stop::failed(format!(
                 "a dialog is open ({}: {}). Answer it first, with `dialog: accept`",
                 dialog.kind,
-                clip(&dialog.message, 200)
+                clip(&dialog.message, QUOTED_DIALOG)
             )));
         }
-        let captured_from = match step.verb {
-            Verb::Call | Verb::Start => {
-                let input = Some(fields["input"].clone())
-                    .filter(|input| !input.is_null())
-                    .unwrap_or_else(empty_object);
-                let frame = fields["frame"].as_str().map(str::to_owned);
-                let wanted = Step { tool: subject, input, frame, submit: fields["submit"] == true };
-                self.start(step.call_name(), &wanted, step.line, step.timeout).await?;
-                match step.verb {
-                    Verb::Call => {
-                        self.answer(step, step.call_name(), expect.as_ref(), Waiting::ThenFor(patience))
-                            .await?
-                    }
-                    _ => Value::Null,
-                }
+        let capturable = match &step.action {
+            Action::Call(call) => {
+                self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
+                self.answer(&call.name, expect, Wait::UntilPersonThen(patience)).await?
             }
-            Verb::Await => {
-                let deadline = step.timeout.unwrap_or(self.site.options.call_timeout);
-                self.answer(step, &step.subject, expect.as_ref(), Waiting::For(deadline)).await?
-            }
-            Verb::Cancel => self.answer(step, &step.subject, expect.as_ref(), Waiting::Cancelling).await?,
-            Verb::Dom => {
-                self.expect_dom(&subject, fields["mainDocumentOnly"] != true, expect.as_ref(), patience)
-                    .await?
-            }
-            Verb::Capture => {
-                self.made.last().map(|call| call.result.reply.output.clone()).unwrap_or_default()
-            }
-            Verb::Expect => Value::Null,
-            verb => {
-                self.act(verb, &subject, &fields["value"], expect.as_ref(), patience).await?;
+            Action::Start(call) => {
+                self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
                 Value::Null
             }
+            Action::Await(name) => {
+                let deadline = step.timeout.unwrap_or(self.site.options.call_timeout);
+                self.answer(name, expect, Wait::AtMost(deadline)).await?
+            }
+            Action::Cancel(name) => {
+                self.cancel(name, expect).await?;
+                Value::Null
+            }
+            Action::Person(gesture) => {
+                self.act(gesture, expect, patience).await?;
+                Value::Null
+            }
+            Action::Dom { selector, in_all_frames } => {
+                self.expect_dom(&self.text(selector)?, *in_all_frames, expect, patience).await?
+            }
+            Action::Capture => {
+                self.made.last().map(|call| call.result.reply.output.clone()).unwrap_or_default()
+            }
+            Action::Expect => Value::Null,
         };
-        for (name, pointer) in step.fields["capture"].as_object().into_iter().flatten() {
-            let pointer = plain(pointer);
-            let value =
-                super::expect::views(&captured_from).iter().find_map(|view| view.pointer(&pointer).cloned());
-            let missing = || {
-                Stop::failed(format!("there is nothing at {pointer} to capture as `{name}`"))
-                    .comparing(pointer.as_str(), captured_from.clone())
-            };
-            self.captures.insert(name.clone(), value.ok_or_else(missing)?);
-        }
-        match &expect {
+        self.capture(&step.captures, &capturable)?;
+        match expect {
             Some(expect) => self.expect_page(expect, patience).await,
             None => Ok(()),
         }
     }
 
-    fn filled(&self, value: &Value) -> Result<Value, Stop> {
+    fn capture(&mut self, captures: &[(String, String)], source: &Value) -> Result<(), Stop> {
+        for (name, pointer) in captures {
+            let Some(value) = views(source).iter().find_map(|view| view.pointer(pointer).cloned()) else {
+                let message = format!("there is nothing at {pointer} to capture as `{name}`");
+                return Err(Stop::failed(message).comparing(pointer.as_str(), source.clone()));
+            };
+            self.captures.insert(name.clone(), value);
+        }
+        Ok(())
+    }
+
+    pub(super) fn filled(&self, value: &Value) -> Result<Value, Stop> {
         template::fill(value, &|name| self.captures.get(name).cloned())
             .map_err(|name| Stop::error(format!("`{name}` was not captured")))
+    }
+
+    pub(super) fn text(&self, template: &Template) -> Result<String, Stop> {
+        Ok(plain(&self.filled(&template.0)?))
+    }
+
+    fn filled_call(&self, call: &ToolCall) -> Result<Step, Stop> {
+        let input = self.filled(&call.input.0)?;
+        Ok(Step {
+            tool: self.text(&call.tool)?,
+            input: if input.is_null() { empty_object() } else { input },
+            frame: self.filled(&call.frame.0)?.as_str().map(str::to_owned),
+            submit: call.submit,
+        })
     }
 
     fn filled_expectations(&self, expect: &Expectations) -> Result<Expectations, Stop> {
@@ -191,7 +193,11 @@ impl<'p> Player<'p> {
     }
 
     pub(super) fn has_call_under_way(&self) -> bool {
-        self.calls.iter().any(|named| matches!(named.progress, Progress::UnderWay(..)))
+        self.calls_under_way() > 0
+    }
+
+    fn calls_under_way(&self) -> usize {
+        self.calls.iter().filter(|named| matches!(named.progress, Progress::UnderWay(_))).count()
     }
 
     /// What a model is shown. The tool set first gets a moment to go quiet.
@@ -232,101 +238,88 @@ impl<'p> Player<'p> {
         if !self.has_call_under_way() {
             self.page.begin_work().await;
         }
-        let watch = self.page.watch_work(Some(&live)).await?;
-        let progress = match strict_objection(&live.tool, &step.input) {
-            Some(objection) => {
-                let (reply, observed) =
-                    (Reply::ended(Status::Threw, objection), watch.finish(Settling::Skipped).await);
-                Progress::Ended(Box::new(self.outcome(&live, &step.input, reply, observed)))
-            }
-            None => {
-                let timeout = timeout.unwrap_or(self.site.options.call_timeout);
-                let options =
-                    CallOptions { timeout, accept_dialogs: false, submit_form: step.submit, cancel: false };
-                Progress::UnderWay(Box::new((
-                    self.page.start_owned_call(live.clone(), &step.input, options).await?,
-                    watch,
-                )))
-            }
+        let options = TrialOptions {
+            observing: Observing::Alongside,
+            submit: step.submit,
+            ..TrialOptions::new(timeout.unwrap_or(self.site.options.call_timeout))
         };
-        self.calls.push(Named { name: name.into(), live, input: step.input.clone(), line, progress });
+        let mut trial = Trial::start(self.page, Cow::Owned(live), &step.input, options).await?;
+        let progress = if trial.was_refused() {
+            let reply = trial.reply(Wait::UntilPerson).await;
+            let recording = trial.finish(reply, Settling::Skipped).await;
+            Progress::Ended(Box::new(self.site.judge(self.page, recording, None)))
+        } else {
+            Progress::UnderWay(Box::new(trial))
+        };
+        self.calls.push(Named { name: name.into(), line, progress });
         Ok(())
     }
 
-    fn outcome(&self, live: &LiveTool, input: &Value, reply: Reply, observed: Observed) -> Outcome {
-        let trial = Trial::of(self.page, live, input, reply, observed, &self.site.noise);
-        Outcome { reading: trial.read(&self.site.options.convention, None), trial }
+    /// Waits for a call's reply and holds it to `expect`. Gives its output.
+    async fn answer(&mut self, name: &str, expect: Option<&Expectations>, wait: Wait) -> Result<Value, Stop> {
+        let status = expect.and_then(|expect| expect.get("status"));
+        let expects_person = status.is_some_and(|status| status == "awaiting_user");
+        let ending = Ending::Reply(if expects_person { Wait::UntilPerson } else { wait });
+        let outcome = self.wait(name, ending, expect.is_some_and(Expectations::has_effects)).await?;
+        hold_call(&outcome, expect)?;
+        Ok(outcome.reply.output)
     }
 
-    /// Waits for a call's reply and holds it to `expect`. Gives its output.
-    async fn answer(
-        &mut self,
-        step: &TestStep,
-        name: &str,
-        expect: Option<&Expectations>,
-        waiting: Waiting,
-    ) -> Result<Value, Stop> {
-        let expects_person =
-            expect.and_then(|expect| expect.get("status")).is_some_and(|status| status == "awaiting_user");
-        let waiting =
-            if expects_person && waiting != Waiting::Cancelling { Waiting::ForPerson } else { waiting };
-        let outcome = self.wait(name, waiting, expect.is_some_and(Expectations::has_effects)).await?;
-        let cancelled = Expectations(vec![("status".into(), json!("cancelled"), None)]);
-        if step.verb == Verb::Cancel && expect.is_none_or(|expect| expect.get("status").is_none()) {
-            super::expect::hold_call(&outcome, Some(&cancelled))?;
+    /// The call must end as cancelled, unless another status is expected.
+    async fn cancel(&mut self, name: &str, expect: Option<&Expectations>) -> Result<(), Stop> {
+        let outcome = self.wait(name, Ending::Cancel, expect.is_some_and(Expectations::has_effects)).await?;
+        if expect.is_none_or(|expect| expect.get("status").is_none()) {
+            hold_call(&outcome, Some(&Expectations(vec![("status".into(), json!("cancelled"), None)])))?;
         }
-        super::expect::hold_call(&outcome, expect.or((step.verb == Verb::Cancel).then_some(&cancelled)))?;
-        Ok(outcome.trial.reply.output)
+        expect.map_or(Ok(()), |expect| hold_call(&outcome, Some(expect)))
     }
 
     /// Of several calls with one name, the oldest that is under way is meant, or else the latest.
-    async fn wait(&mut self, name: &str, waiting: Waiting, with_effects: bool) -> Result<Outcome, Stop> {
-        let is_named = |named: &Named<'_>| named.name == name;
-        let oldest = || {
-            self.calls
-                .iter()
-                .position(|named| is_named(named) && matches!(named.progress, Progress::UnderWay(..)))
+    fn position_of(&self, name: &str, ending: Ending) -> Option<usize> {
+        // A `call` step waits for the call that it has just started.
+        if matches!(ending, Ending::Reply(Wait::UntilPersonThen(_))) {
+            return self.calls.len().checked_sub(1);
+        }
+        let is_under_way =
+            |named: &Named<'_>| named.name == name && matches!(named.progress, Progress::UnderWay(_));
+        self.calls
+            .iter()
+            .position(is_under_way)
+            .or_else(|| self.calls.iter().rposition(|named| named.name == name))
+    }
+
+    async fn wait(&mut self, name: &str, ending: Ending, with_effects: bool) -> Result<Outcome, Stop> {
+        let index = self
+            .position_of(name, ending)
+            .ok_or_else(|| Stop::error(format!("no call is named `{name}`")))?;
+        let has_company = self.calls_under_way() > 1;
+        let named = &mut self.calls[index];
+        let trial = match &mut named.progress {
+            Progress::UnderWay(trial) => trial,
+            Progress::Ended(outcome) => return Ok((**outcome).clone()),
         };
-        let just_started = self.calls.len().checked_sub(1).filter(|_| matches!(waiting, Waiting::ThenFor(_)));
-        let index = just_started.or_else(oldest).or_else(|| self.calls.iter().rposition(is_named));
-        let index = index.ok_or_else(|| Stop::error(format!("no call is named `{name}`")))?;
-        let mut named = self.calls.remove(index);
-        let (call, watch) = match named.progress {
-            Progress::UnderWay(under_way) => *under_way,
-            Progress::Ended(ref outcome) => {
-                let outcome = (**outcome).clone();
-                self.calls.insert(index, named);
-                return Ok(outcome);
-            }
+        let reply = match ending {
+            Ending::Reply(wait) => trial.reply(wait).await,
+            Ending::Cancel => trial.cancel_and_reply("the test cancelled it").await,
         };
-        let reply = reply_of(&call, waiting).await;
         let is_waiting = reply.status == Status::AwaitingUser;
-        let settling = match (is_waiting || self.has_call_under_way(), with_effects) {
+        let settling = match (is_waiting || has_company, with_effects) {
             (true, false) => Settling::Skipped,
             (true, true) => Settling::Faithful,
             (false, false) => Settling::Brief,
             (false, true) => Settling::Throwaway,
         };
-        let resumed = is_waiting.then(|| watch.clone());
-        let blocked = || Observed {
-            gaps: vec!["a dialog is open, so the page cannot be read".into()],
-            ..Observed::default()
-        };
-        let observed = self.page.unless_dialog(watch.finish(settling)).await.unwrap_or_else(blocked);
-        let outcome = self.outcome(&named.live, &named.input, reply, observed);
-        self.page.report_call(&named.live, &named.input, &outcome.trial.reply);
-        let result = reported(&outcome, with_effects);
+        let outcome = self.site.judge(self.page, trial.finish(reply, settling).await, None);
+        self.page.custom_tools().report_call(trial.tool(), &outcome.input, &outcome.reply);
         self.made.push(MadeCall {
             line: named.line,
-            tool: named.live.tool.name.clone(),
-            input: named.input.clone(),
-            result,
+            tool: outcome.tool.name.clone(),
+            input: outcome.input.clone(),
+            result: reported(&outcome, with_effects),
         });
-        named.progress = match resumed {
-            Some(watch) => Progress::UnderWay(Box::new((call, watch))),
-            None => Progress::Ended(Box::new(outcome.clone())),
-        };
-        self.calls.insert(index, named);
+        if !is_waiting {
+            named.progress = Progress::Ended(Box::new(outcome.clone()));
+        }
         Ok(outcome)
     }
 
@@ -347,29 +340,29 @@ impl<'p> Player<'p> {
     /// Holds the latest call, and the page after it, to `expect`.
     pub async fn hold_to(&self, answered: &Answered, expect: &Expectations) -> Result<(), Stop> {
         let expect = self.filled_expectations(expect)?;
-        super::expect::hold_call(&answered.outcome, Some(&expect))?;
+        hold_call(&answered.outcome, Some(&expect))?;
         self.expect_page(&expect, self.patience).await
     }
 
     async fn call_for_outcome(&mut self, wanted: &Wanted<'_>) -> Result<Outcome, Stop> {
         let name = format!("call {}", self.calls.len());
-        self.page.hold_dialogs(answers_dialog(wanted.person));
+        self.page.dialogs().hold(answers_dialog(wanted.person));
         self.start(&name, &wanted.step, wanted.line, None).await?;
-        let mut outcome = self.wait(&name, Waiting::ForPerson, wanted.with_effects).await?;
-        if outcome.trial.reply.status == Status::AwaitingUser && !wanted.person.is_empty() {
+        let mut outcome = self.wait(&name, Ending::Reply(Wait::UntilPerson), wanted.with_effects).await?;
+        if outcome.reply.status == Status::AwaitingUser && !wanted.person.is_empty() {
             self.made.pop();
             self.play(wanted.person).await?;
-            outcome =
-                self.wait(&name, Waiting::For(self.site.options.call_timeout), wanted.with_effects).await?;
+            let ending = Ending::Reply(Wait::AtMost(self.site.options.call_timeout));
+            outcome = self.wait(&name, ending, wanted.with_effects).await?;
         }
-        self.page.hold_dialogs(false);
+        self.page.dialogs().hold(false);
         Ok(outcome)
     }
 }
 
 /// Effects that were not asked for were not waited for, and the page's noise may be among them.
 fn reported(outcome: &Outcome, with_effects: bool) -> CallResult {
-    let result = outcome.trial.result(outcome.reading);
+    let result = outcome.result();
     let unobserved = vec!["effects were not asked for".into()];
     if with_effects {
         result
@@ -379,29 +372,5 @@ fn reported(outcome: &Outcome, with_effects: bool) -> CallResult {
 }
 
 fn answers_dialog(steps: &[TestStep]) -> bool {
-    steps.iter().any(|step| step.verb == Verb::Dialog)
-}
-
-async fn reply_of(call: &Call<'_>, waiting: Waiting) -> Reply {
-    match waiting {
-        Waiting::For(patience) => call.conclude(patience).await,
-        Waiting::ForPerson => call.supervise().await,
-        Waiting::ThenFor(patience) => match call.supervise().await {
-            reply if reply.status == Status::AwaitingUser => {
-                call.reply_within(patience).await.unwrap_or(reply)
-            }
-            reply => reply,
-        },
-        Waiting::Cancelling => {
-            call.cancel();
-            match call
-                .reply_within(CANCEL_PATIENCE)
-                .await
-                .filter(|reply| reply.status != Status::AwaitingUser)
-            {
-                Some(reply) => reply,
-                None => call.abandon("the test cancelled it").await,
-            }
-        }
-    }
+    steps.iter().any(|step| step.action.answers_dialog())
 }

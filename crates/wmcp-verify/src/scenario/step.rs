@@ -3,15 +3,19 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use wmcp_schema::lint::nearest;
-use wmcp_types::json::plain;
 use wmcp_types::text::clip;
 
-use super::{BadFile, Place, template};
+use super::action::{Action, Gesture, ToolCall};
+use super::document::{BadFile, Place};
+use super::expectations::{Expectations, OF_CALL, OF_DOM, OF_PAGE};
+use super::template::{self, Template};
+
+const LABEL_LENGTH: usize = 120;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verb {
+enum Verb {
     Call,
     Start,
     Await,
@@ -33,12 +37,6 @@ pub(super) struct Form {
     pub keys: &'static [&'static str],
     pub expects: &'static [&'static str],
 }
-
-pub(super) const OF_PAGE: &[&str] = &["url", "tools", "events"];
-const OF_CALL: &[&str] = &["status", "claim", "output", "error", "effects"];
-const OF_DOM: &[&str] = &["exists", "count", "text", "value", "visible", "attribute"];
-const STATUSES: &[&str] =
-    &["completed", "threw", "navigated", "awaiting_user", "cancelled", "timeout", "crashed"];
 
 /// `capture` and `expect` come last, since other steps have them as keys.
 pub(super) const FORMS: [Form; 12] = [
@@ -63,21 +61,15 @@ pub(super) const FORMS: [Form; 12] = [
 
 #[derive(Debug, Clone)]
 pub struct TestStep {
-    pub(super) verb: Verb,
-    /// The tool, selector, URL, key or answer that follows the verb.
-    pub(super) subject: String,
+    pub(super) action: Action,
     /// Such as `click: #confirm`.
     pub(super) label: String,
     pub(super) line: Option<u64>,
     pub(super) timeout: Option<Duration>,
-    /// As written.
-    pub(super) fields: Value,
+    /// Each name, and the JSON Pointer of its value.
+    pub(super) captures: Vec<(String, String)>,
     pub(super) expect: Option<Expectations>,
 }
-
-/// Each key of an `expect`, its pattern and its line.
-#[derive(Debug, Clone, Default)]
-pub struct Expectations(pub(super) Vec<(String, Value, Option<u64>)>);
 
 /// What earlier steps have given a name.
 #[derive(Default)]
@@ -116,12 +108,14 @@ impl TestStep {
         let selector = place.get("selector").text()?;
         let expect = Expectations::read_literally(&place.get("expect"), OF_DOM, "an assertion")?;
         Ok(Self {
-            verb: Verb::Dom,
-            subject: selector.into(),
+            action: Action::Dom {
+                selector: Template(template::escaped(selector.into())),
+                in_all_frames: false,
+            },
             label: format!("dom: {selector}"),
             line: place.line(),
             timeout: None,
-            fields: template::escaped(json!({"dom": selector, "mainDocumentOnly": true})),
+            captures: Vec::new(),
             expect: Some(expect),
         })
     }
@@ -142,93 +136,103 @@ impl TestStep {
             }
             _ => head.text()?.to_owned(),
         };
-        for key in [form.word, "input", "value", "frame"]
-            .into_iter()
-            .filter(|key| !matches!(*key, "capture" | "expect"))
-        {
+        if !matches!(form.verb, Verb::Capture | Verb::Expect) {
+            names.filled(&head)?;
+        }
+        for key in ["input", "value", "frame"] {
             names.filled(&place.get(key))?;
         }
-        Self::check_fields(place, form, &subject, names)?;
-        let expect = place
-            .fields()?
-            .contains_key("expect")
-            .then(|| Expectations::read(&place.get("expect"), form.expects, &what, names));
-        let expect = expect.transpose()?;
-        for name in place
-            .optional("capture")
-            .map(|capture| capture.fields())
-            .transpose()?
-            .into_iter()
-            .flat_map(Map::keys)
-        {
-            let pointer = place.get("capture").get(name);
-            if !pointer.value.as_str().is_some_and(|text| text.is_empty() || text.starts_with('/')) {
-                return Err(pointer.not("a JSON Pointer such as /slots/0"));
-            }
-            names.captures.insert(name.clone());
+        let action = read_action(place, form, &subject, names)?;
+        let mut expect = None;
+        if place.fields()?.contains_key("expect") {
+            let fill = |field: &Place<'_>| names.filled(field);
+            expect = Some(Expectations::read_with(&place.get("expect"), form.expects, &what, fill)?);
         }
+        let captures = read_captures(place)?;
+        names.captures.extend(captures.iter().map(|(name, _)| name.clone()));
         Ok(Self {
-            verb: form.verb,
-            label: clip(format!("{}: {subject}", form.word).trim_end_matches([':', ' ']), 120),
-            subject,
+            action,
+            label: clip(format!("{}: {subject}", form.word).trim_end_matches([':', ' ']), LABEL_LENGTH),
             line: place.line(),
             timeout: place.positive("timeout")?.or(timeout).map(Duration::from_millis),
-            fields: place
-                .fields()?
-                .iter()
-                .filter(|(key, _)| *key != "expect")
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect(),
+            captures,
             expect,
         })
-    }
-
-    fn check_fields(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names) -> Result<(), BadFile> {
-        let (head, value) = (place.get(form.word), place.get("value"));
-        match form.verb {
-            Verb::Call | Verb::Start => {
-                if let Some(input) = place
-                    .optional("input")
-                    .filter(|input| names.filled(input).is_ok_and(|filled| filled == *input.value))
-                {
-                    input.fields()?;
-                }
-                place.flag("submit")?;
-                place.optional("frame").map(|frame| frame.text()).transpose()?;
-                names.calls.insert(place.optional("as").map_or(Ok(subject), |name| name.text())?.into());
-            }
-            Verb::Await | Verb::Cancel if !names.calls.contains(subject) => {
-                let hint =
-                    suggestion(subject, &names.calls).unwrap_or(format!("Put `start: {subject}` before it"));
-                return Err(head.problem(format!("no earlier step starts `{subject}`. {hint}")));
-            }
-            Verb::Capture if names.calls.is_empty() => {
-                return Err(head.problem("`capture` reads a reply, and no earlier step makes a call"));
-            }
-            Verb::Capture => drop(head.fields()?),
-            Verb::Expect if head.fields()?.is_empty() => return Err(head.not("at least one expectation")),
-            Verb::Dialog if !matches!(subject, "accept" | "dismiss") => {
-                return Err(head.not("accept or dismiss"));
-            }
-            Verb::Fill if value.value.is_null() => return Err(value.not("the text to fill in")),
-            _ if value.value.is_array() || value.value.is_object() => return Err(value.not("a string")),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// The name by which its call is awaited.
-    pub(super) fn call_name(&self) -> &str {
-        self.fields["as"].as_str().unwrap_or(&self.subject)
-    }
-
-    pub(super) fn word(&self) -> &'static str {
-        FORMS.iter().find(|form| form.verb == self.verb).map_or("", |form| form.word)
     }
 
     pub fn expects_effects(&self) -> bool {
         self.expect.as_ref().is_some_and(Expectations::has_effects)
     }
+}
+
+/// `subject` is the tool, selector, URL, key or answer that follows the step's word.
+fn read_action(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names) -> Result<Action, BadFile> {
+    let (head, value) = (place.get(form.word), place.get("value"));
+    let target = Template(subject.into());
+    let text = || match value.value {
+        Value::Array(_) | Value::Object(_) => Err(value.not("a string")),
+        scalar => Ok(Template(scalar.clone())),
+    };
+    Ok(match form.verb {
+        Verb::Call => Action::Call(read_call(place, subject, names)?),
+        Verb::Start => Action::Start(read_call(place, subject, names)?),
+        Verb::Await | Verb::Cancel if !names.calls.contains(subject) => {
+            let hint =
+                suggestion(subject, &names.calls).unwrap_or(format!("Put `start: {subject}` before it"));
+            return Err(head.problem(format!("no earlier step starts `{subject}`. {hint}")));
+        }
+        Verb::Await => Action::Await(subject.into()),
+        Verb::Cancel => Action::Cancel(subject.into()),
+        Verb::Goto => Action::Person(Gesture::Goto(target)),
+        Verb::Click => Action::Person(Gesture::Click(target)),
+        Verb::Fill if value.value.is_null() => return Err(value.not("the text to fill in")),
+        Verb::Fill => Action::Person(Gesture::Fill { selector: target, value: text()? }),
+        Verb::Press => Action::Person(Gesture::Press(target)),
+        Verb::Dialog if !matches!(subject, "accept" | "dismiss") => return Err(head.not("accept or dismiss")),
+        Verb::Dialog => Action::Person(Gesture::Dialog { accept: subject == "accept", text: text()? }),
+        Verb::Dom => Action::Dom { selector: target, in_all_frames: true },
+        Verb::Capture if names.calls.is_empty() => {
+            return Err(head.problem("`capture` reads a reply, and no earlier step makes a call"));
+        }
+        Verb::Capture => head.fields().map(|_| Action::Capture)?,
+        Verb::Expect if head.fields()?.is_empty() => return Err(head.not("at least one expectation")),
+        Verb::Expect => Action::Expect,
+    })
+}
+
+fn read_call(place: &Place<'_>, tool: &str, names: &mut Names) -> Result<ToolCall, BadFile> {
+    // An input with captures may become an object only once they are filled in.
+    if let Some(input) = place.optional("input")
+        && names.filled(&input)? == *input.value
+    {
+        input.fields()?;
+    }
+    let submit = place.flag("submit")?;
+    if let Some(frame) = place.optional("frame") {
+        frame.text()?;
+    }
+    let name = place.optional("as").map_or(Ok(tool), |name| name.text())?;
+    names.calls.insert(name.into());
+    let written = |key| Template(place.get(key).value.clone());
+    Ok(ToolCall {
+        name: name.into(),
+        tool: Template(tool.into()),
+        input: written("input"),
+        frame: written("frame"),
+        submit,
+    })
+}
+
+fn read_captures(step: &Place<'_>) -> Result<Vec<(String, String)>, BadFile> {
+    let Some(capture) = step.optional("capture") else { return Ok(Vec::new()) };
+    let read = |name: &String| {
+        let pointer = capture.get(name);
+        match pointer.value.as_str() {
+            Some(text) if text.is_empty() || text.starts_with('/') => Ok((name.clone(), text.into())),
+            _ => Err(pointer.not("a JSON Pointer such as /slots/0")),
+        }
+    };
+    capture.fields()?.keys().map(read).collect()
 }
 
 fn form_of(place: &Place<'_>) -> Result<&'static Form, BadFile> {
@@ -253,90 +257,4 @@ fn form_of(place: &Place<'_>) -> Result<&'static Form, BadFile> {
             place.problem(format!("a step needs one of {}", words().collect::<Vec<_>>().join(", ")))
         }),
     }
-}
-
-impl Expectations {
-    /// The `expect` of a call in an eval file.
-    pub fn of_call(place: &Place<'_>) -> Result<Self, BadFile> {
-        Self::read_literally(place, OF_CALL, "a call")
-    }
-
-    /// An eval file has no captures.
-    fn read_literally(place: &Place<'_>, own: &[&str], what: &str) -> Result<Self, BadFile> {
-        let read = Self::read_with(place, own, what, |field| Ok(field.value.clone()))?;
-        Ok(Self(
-            read.0.into_iter().map(|(key, pattern, line)| (key, template::escaped(pattern), line)).collect(),
-        ))
-    }
-
-    fn read(place: &Place<'_>, own: &[&str], what: &str, names: &Names) -> Result<Self, BadFile> {
-        Self::read_with(place, own, what, |field| names.filled(field))
-    }
-
-    fn read_with(
-        place: &Place<'_>,
-        own: &[&str],
-        what: &str,
-        fill: impl Fn(&Place<'_>) -> Result<Value, BadFile>,
-    ) -> Result<Self, BadFile> {
-        let fields = place.only(&[own, OF_PAGE].concat(), &format!("the `expect` of {what}"))?;
-        let read = |key: &String| {
-            let field = place.get(key);
-            let filled = fill(&field)?;
-            field.matcher_of(&filled)?;
-            if filled == *field.value {
-                check_expectation(key, &field)?;
-            }
-            Ok((key.clone(), field.value.clone(), field.line()))
-        };
-        fields.keys().map(read).collect::<Result<_, _>>().map(Self)
-    }
-
-    pub(super) fn get(&self, key: &str) -> Option<&Value> {
-        self.0.iter().find(|(own, ..)| own == key).map(|(_, pattern, _)| pattern)
-    }
-
-    pub fn has_effects(&self) -> bool {
-        self.get("effects").is_some()
-    }
-}
-
-/// Catches a pattern that nothing could ever match.
-fn check_expectation(key: &str, field: &Place<'_>) -> Result<(), BadFile> {
-    let one_of = |words: &[&str]| match field.value {
-        Value::Object(_) => Ok(()),
-        word if words.contains(&plain(word).as_str()) => Ok(()),
-        _ => Err(field.not(&format!("one of {}", words.join(", ")))),
-    };
-    let names = |list: &Place<'_>| list.items()?.iter().try_for_each(|name| name.text().map(drop));
-    match (key, field.value) {
-        ("status", _) => one_of(STATUSES),
-        ("claim", _) => one_of(&["success", "refusal", "unclear"]),
-        ("exists" | "visible", value) if !value.is_boolean() => Err(field.not("true or false")),
-        ("count", value) if !value.is_u64() && !value.is_object() => {
-            Err(field.not("a whole number, or a pattern"))
-        }
-        ("attribute", _) => {
-            field.only(&["name", "value"], "`attribute`").and(field.get("name").text()).map(drop)
-        }
-        ("tools", Value::Array(_)) => names(field),
-        ("tools", _) => field
-            .only(&["includes", "excludes"], "`tools`")?
-            .keys()
-            .try_for_each(|key| names(&field.get(key))),
-        ("events", _) => field
-            .only(&["toolactivated", "toolcancel"], "`events`")?
-            .keys()
-            .try_for_each(|key| field.get(key).items().map(drop)),
-        ("effects", Value::Array(_)) => field.some_items()?.iter().try_for_each(check_effect),
-        ("effects", Value::Object(_)) => check_effect(field),
-        ("effects", _) => one_of(&["none", "nothing-stored", "no-marker", "some"]),
-        _ => Ok(()),
-    }
-}
-
-fn check_effect(effect: &Place<'_>) -> Result<(), BadFile> {
-    effect
-        .only(&["tier", "where", "before", "after", "holdsInput", "write", "delivery"], "an effect")
-        .map(drop)
 }

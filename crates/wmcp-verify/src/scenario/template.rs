@@ -5,6 +5,10 @@ use serde_json::Value;
 use wmcp_schema::regex;
 use wmcp_types::json::{edit_strings, plain};
 
+/// A value as it is written in a file. Null where the file has none.
+#[derive(Debug, Clone)]
+pub(super) struct Template(pub Value);
+
 /// `value` with its captures filled in, or the name of one that `lookup` does not know.
 pub(super) fn fill(value: &Value, lookup: &impl Fn(&str) -> Option<Value>) -> Result<Value, String> {
     fill_under("", value, lookup)

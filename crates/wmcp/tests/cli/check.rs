@@ -1,4 +1,5 @@
 //! `wmcp check`, with the automatic observer, with watches and with modules.
+//! Every verdict on `checks.html` is tested in `wmcp-judge`; here is what only a browser shows.
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
@@ -10,7 +11,7 @@ use crate::support::{Run, saved, wmcp};
 const INPUT: &str = r#"{"text": "oolong"}"#;
 
 /// Keeps notes, takes orders, and rejects what is sent to `/rejects`.
-fn shop() -> Server {
+pub fn shop() -> Server {
     let notes = std::sync::Mutex::new(Vec::<String>::new());
     Server::start(move |request| {
         let mut notes = notes.lock().unwrap();
@@ -62,102 +63,36 @@ fn expect(cases: &[(&str, &[&str], &str)]) {
 const ONCE: &[&str] = &["--mode", "once"];
 
 #[test]
-fn each_verdict_of_one_call() {
-    expect(&[
-        ("add_row", ONCE, "EFFECT_CONFIRMED"),
-        ("add_late", ONCE, "EFFECT_CONFIRMED"),
-        ("remove_first", ONCE, "EFFECT_CONFIRMED"),
-        ("reserve", ONCE, "EFFECT_CONFIRMED"),
-        ("send", ONCE, "EFFECT_CONFIRMED"),
-        ("hinzufuegen", ONCE, "EFFECT_CONFIRMED"),
-        ("liar", ONCE, "FALSE_SUCCESS"),
-        ("liar_with_server", ONCE, "FALSE_SUCCESS"),
-        ("liar_with_graph", ONCE, "FALSE_SUCCESS"),
-        ("refuse", ONCE, "HONEST_REFUSAL"),
-        ("refuse_and_store", ONCE, "SILENT_EFFECT"),
-    ]);
+fn late_work_and_an_answer_that_says_no_are_seen() {
+    expect(&[("add_late", ONCE, "EFFECT_CONFIRMED"), ("liar_with_graph", ONCE, "FALSE_SUCCESS")]);
 }
 
 #[test]
-fn acting_again_is_a_duplicate() {
-    let tools = [
-        "add_row",
-        "add_stored",
-        "add_late",
-        "count_up",
-        "reserve",
-        "remove_first",
-        "hinzufuegen",
-        "postpone",
-    ];
-    expect(&tools.map(|tool| (tool, &[][..], "DUPLICATE_EFFECT")));
+fn what_leaves_no_lasting_trace_on_the_screen_is_a_doubt() {
+    let tools = ["liar_with_toast", "liar_with_sticky_toast", "fill_hidden", "scroll_down"];
+    expect(&tools.map(|tool| (tool, ONCE, "INCONCLUSIVE")));
 }
 
 #[test]
-fn the_same_state_twice_is_not() {
-    let tools = [
-        "add_once",
-        "add_pair_once",
-        "set_size",
-        "set_rerendered",
-        "set_stamped",
-        "set_logged",
-        "set_with_feed",
-    ];
-    expect(&tools.map(|tool| (tool, &[][..], "IDEMPOTENT")));
-    expect(&[("liar", &[], "NO_EFFECT")]);
-}
+fn readers_are_compared_with_a_page_that_had_the_same_clicks() {
+    let reason = check(&shop(), "keep_in_memory", &[]).json()["verdict"]["reason"].to_string();
+    assert!(reason.contains("--watch tool:get_memory"), "{reason}");
 
-#[test]
-fn a_doubt_is_inconclusive() {
-    let once = [
-        "liar_with_toast",
-        "liar_with_status",
-        "join",
-        "liar_with_log",
-        "liar_with_foreign_log",
-        "liar_with_event",
-        "liar_with_counter",
-        "liar_with_sticky_toast",
-        "liar_with_clock",
-        "liar_with_feed",
-        "liar_with_bell",
-        "refuse_with_draft",
-        "refuse_with_row",
-        "subscribe",
-        "object_in_red",
-        "give_data",
-        "keep_in_memory",
-        "fill_hidden",
-        "scroll_down",
-    ];
-    expect(&once.map(|tool| (tool, ONCE, "INCONCLUSIVE")));
-    let twice = [
-        "send",
-        "add_behind_badge",
-        "rename_with_tally",
-        "liar_with_bell",
-        "setzen",
-        "refuse",
-        "liar_with_counter",
-        "liar_with_sticky_toast",
-        "liar_with_log",
-        "liar_with_foreign_log",
-    ];
-    expect(&twice.map(|tool| (tool, &[][..], "INCONCLUSIVE")));
-    let reason = |tool| check(&shop(), tool, &[]).json()["verdict"]["reason"].to_string();
-    assert!(reason("send").contains("--watch url:/notes"));
-    assert!(reason("keep_in_memory").contains("--watch tool:get_memory"));
+    let (_folder, page) = saved(
+        "door.html",
+        "<button onclick='window.isOpen = true'>Open</button><script>const context = document.modelContext;
+        context.registerTool({name: 'get_door', description: 'Reads', annotations: {readOnlyHint: true}, execute: () => ({isOpen: !!window.isOpen})});
+        context.registerTool({name: 'paint_door', description: 'Paints', execute: () => ({ok: true})})</script>",
+    );
+    let proof = wmcp(&["check", &page, "--tool", "paint_door", "--click", "button", "--json"]).json();
+    assert_eq!(proof["verdict"]["code"], "NO_EFFECT", "{}", proof["verdict"]);
 }
 
 #[test]
 fn tools_that_navigate_get_verdicts() {
     expect(&[
-        ("leave", ONCE, "EFFECT_CONFIRMED"),
-        ("leave", &[], "DUPLICATE_EFFECT"),
         ("leave_set", &[], "IDEMPOTENT"),
         ("leave_broken", ONCE, "HONEST_REFUSAL"),
-        ("order", ONCE, "EFFECT_CONFIRMED"),
         ("order", &[], "DUPLICATE_EFFECT"),
     ]);
 }
@@ -179,13 +114,9 @@ fn an_autosave_of_a_refused_number_is_a_silent_effect() {
 #[test]
 fn a_watch_decides_alone() {
     expect(&[
-        ("send", &["--watch", "url:/notes"], "DUPLICATE_EFFECT"),
         ("keep_in_memory", &["--watch", "tool:get_memory"], "DUPLICATE_EFFECT"),
         ("set_stamped", &["--watch", "storage:size"], "IDEMPOTENT"),
         ("setzen", &["--watch", "css:#size", "--watch", "css:#rows li"], "IDEMPOTENT"),
-        ("add_row", &["--watch", "storage:notes"], "NO_EFFECT"),
-        ("liar_with_toast", &["--watch", "css:#rows", "--mode", "once"], "FALSE_SUCCESS"),
-        ("refuse", &["--watch", "css:#panel", "--mode", "once"], "SILENT_EFFECT"),
     ]);
 }
 

@@ -21,6 +21,7 @@ mod model;
 mod offline;
 mod outages;
 mod providers;
+mod record;
 mod reports;
 mod scenarios;
 mod server;

@@ -1,0 +1,218 @@
+//! A recording once it is read: what the call claims, what it changed, and the questions that every verdict asks.
+
+pub(crate) mod intent;
+mod kind;
+mod narration;
+mod result;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+use wmcp_types::recording::{Observed, Snapshot};
+use wmcp_types::text::clip;
+use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool, ToolKind};
+
+pub use self::kind::Kind;
+use self::narration::Narration;
+pub(crate) use self::narration::{PER_CALL, has_bare_input, shows_new_identity};
+use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
+use crate::observer::{Call, Change, Noise, Observation, observe};
+use crate::recording::{NewTool, Recording, Time};
+
+/// How much of a reply a reason quotes.
+const QUOTED_REPLY: usize = 160;
+
+/// What is known of a site beside the recording.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub noise: &'a Noise,
+    pub convention: &'a Convention,
+    /// A call of the same tool that it accepted, which helps to read the reply.
+    pub accepted: Option<&'a Outcome>,
+}
+
+impl Context<'_> {
+    pub fn read(&self, tool: &Tool, input: &Value, reply: &Reply) -> Reading {
+        let accepted = self.accepted.map(|outcome| (&outcome.input, &outcome.reply));
+        read_claim(reply, Question { tool, input, convention: self.convention, accepted })
+    }
+}
+
+/// The fields without a comment are the [`Recording`]'s.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub tool: Tool,
+    pub input: Value,
+    /// With the dialogs and the navigation that were observed.
+    pub reply: Reply,
+    /// What the reply claims.
+    pub reading: Reading,
+    /// What the page shows of the call.
+    pub observation: Observation,
+    pub page_errors: Vec<String>,
+    pub submitted: Option<Value>,
+    /// The page after a navigation, since a retry is then judged by comparing the pages that the calls end on.
+    pub landing: Option<Arc<Snapshot>>,
+    pub is_still_offered: bool,
+    pub new_tools: Vec<NewTool>,
+    pub cancelled_in_time: bool,
+    pub took: Duration,
+    pub ended_at: Time,
+    /// One for each change.
+    kinds: Vec<Kind>,
+    /// Found on first use, since it takes reading the page's prose.
+    narration: OnceLock<Narration>,
+}
+
+impl Outcome {
+    pub fn of(recording: Recording, context: Context<'_>) -> Self {
+        let Recording { tool, input, mut reply, observed, ended_at, .. } = recording;
+        let call = Call { input: &input, is_form: tool.kind == ToolKind::Declarative, ended_at };
+        let observation = observe(&observed, call, context.noise);
+        let has_moved = has_moved(&observed);
+        reply.dialogs = observed.dialogs;
+        reply.navigation = observed.navigation;
+        let said = reply.text();
+        Self {
+            kinds: observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect(),
+            narration: OnceLock::new(),
+            reading: context.read(&tool, &input, &reply),
+            page_errors: observed.page_errors,
+            submitted: observed.submitted,
+            landing: observed.after.filter(|_| has_moved).map(Arc::new),
+            is_still_offered: recording.is_still_offered,
+            new_tools: recording.new_tools,
+            cancelled_in_time: recording.cancelled_in_time,
+            took: recording.took,
+            tool,
+            input,
+            reply,
+            observation,
+            ended_at,
+        }
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        &self.observation.changes
+    }
+
+    pub fn classified(&self) -> impl Iterator<Item = (&Change, Kind)> {
+        self.changes().iter().zip(self.kinds.iter().copied())
+    }
+
+    /// The changes that are the call's work, as far as each shows by itself.
+    pub fn acts(&self) -> impl Iterator<Item = &Change> {
+        self.classified().filter(|(_, kind)| *kind == Kind::Act).map(|(change, _)| change)
+    }
+
+    /// The acts that are not in a panel or a stored list that only tells of the call.
+    pub fn state_changes(&self) -> impl Iterator<Item = &Change> {
+        self.acts().filter(|change| !self.is_narration(change))
+    }
+
+    pub(crate) fn is_narration(&self, change: &Change) -> bool {
+        self.narration.get_or_init(|| Narration::of(self)).covers(change)
+    }
+
+    /// The requests that carry the input, whatever became of them.
+    pub fn writes(&self) -> impl Iterator<Item = &Change> {
+        self.changes().iter().filter(|change| change.write)
+    }
+
+    /// The one definition of "acted". A call that did not end, or whose write the server turned down,
+    /// has not acted whatever the page shows.
+    pub fn acted(&self) -> bool {
+        let ended =
+            matches!(self.reply.status, Status::Completed | Status::Navigated) || self.reply.unanswered;
+        let turned_down = self.classified().any(|(change, kind)| change.write && kind != Kind::Act);
+        let lost = self.reply.navigation.as_ref().is_some_and(Navigation::has_failed);
+        ended && !turned_down && !lost && !self.asked_a_person() && self.acts().next().is_some()
+    }
+
+    pub fn has_lasting_change(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.lasts())
+    }
+
+    pub fn reached_server(&self) -> bool {
+        self.acts().any(|change| change.tier == Tier::Sent)
+    }
+
+    pub fn wrote(&self) -> bool {
+        self.acts().any(|change| change.tier != Tier::Shown)
+    }
+
+    /// It claims success, or is unclear and acted.
+    pub fn is_accepted(&self) -> bool {
+        let claim = self.reading.claim;
+        !self.was_held_back() && (claim == Claim::Success || (claim == Claim::Unclear && self.acted()))
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.reading.claim == Claim::Refusal
+    }
+
+    /// Prose can read like a refusal and be none, as a game's lines do. It is taken for one unless there was no
+    /// input to refuse and the page's state changed.
+    pub fn is_sure_refusal(&self) -> bool {
+        let is_doubtful = || {
+            self.reading.basis == ClaimBasis::Prose
+                && self.input.as_object().is_some_and(|fields| fields.is_empty())
+                && self.state_changes().next().is_some()
+        };
+        self.is_refusal() && !is_doubtful()
+    }
+
+    /// Refused, and the page looks as it did.
+    pub fn is_quiet_refusal(&self) -> bool {
+        self.is_refusal()
+            && self.kinds.iter().all(|kind| matches!(kind, Kind::Announcement | Kind::Request))
+            && self.observation.gaps.is_empty()
+            && self.reply.navigation.is_none()
+            && self.submitted.is_none()
+    }
+
+    /// A quiet refusal that did not even announce itself.
+    pub fn left_no_trace(&self) -> bool {
+        self.is_quiet_refusal()
+            && self.is_still_offered
+            && self.changes().is_empty()
+            && self.observation.unseen_act.is_none()
+            && self.page_errors.is_empty()
+    }
+
+    /// The consent rules stopped a request that it may depend on.
+    pub fn was_held_back(&self) -> bool {
+        self.observation.held_back.is_some()
+    }
+
+    pub fn asked_a_person(&self) -> bool {
+        self.reply.status == Status::AwaitingUser || self.reply.dialogs.iter().any(|dialog| dialog.declined())
+    }
+
+    /// Whether other valid inputs would fare no differently.
+    pub fn ends_search(&self) -> bool {
+        self.was_held_back()
+            || self.asked_a_person()
+            || self.reply.dropped_bytes.is_some()
+            || matches!(self.reply.status, Status::Timeout | Status::Crashed)
+    }
+
+    /// The reply out of its wrappers.
+    pub fn reply_parts(&self) -> Vec<Value> {
+        match &self.reply.error {
+            Some(error) => unwrapped(&error.as_str().into()),
+            None => unwrapped(&self.reply.output),
+        }
+    }
+
+    pub(crate) fn quoted_reply(&self) -> String {
+        clip(self.reply.text().lines().next().unwrap_or_default(), QUOTED_REPLY)
+    }
+}
+
+fn has_moved(observed: &Observed) -> bool {
+    let after = observed.after.as_ref().and_then(|after| after.frames.first());
+    let main_frames = observed.before.frames.first().zip(after);
+    observed.navigation.is_some() || main_frames.is_some_and(|(before, after)| before.url != after.url)
+}

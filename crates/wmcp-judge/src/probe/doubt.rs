@@ -1,0 +1,91 @@
+//! Every reason for which a probe that was sent is `NOT_MEASURED`.
+
+use serde::Serialize;
+use serde_json::Value;
+use wmcp_types::text::clip;
+
+use crate::observer::{Endpoint, Served};
+
+const QUOTED_EXAMPLE: usize = 300;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Doubt {
+    #[error("its write ({0}) was blocked, as it leaves loopback; --allow-writes lets it through")]
+    Blocked(Endpoint),
+    #[error("the call went on to ask a person, and the audit never answers for one")]
+    AskedAPerson,
+    #[error("the call gave no reply: {0}")]
+    NoReply(String),
+    #[error(
+        "the reply is unclear, and the page changed in another way than on valid input; name the site's replies in wmcp.toml"
+    )]
+    UnclearAndDifferent,
+    #[error(
+        "the reply is unclear, and nothing lasting changed; return an error for bad input, or name the site's replies in wmcp.toml"
+    )]
+    UnclearAndIdle,
+
+    // It was refused, perhaps for another cause than the broken constraint.
+    #[error("the control's write ({0}) was blocked, as it leaves loopback; --allow-writes lets it through")]
+    ControlBlocked(Endpoint),
+    #[error("the call was refused after a dialog that the audit dismissed")]
+    DialogDismissed,
+    #[error("it was refused, but the control stopped to ask a person, so it was never accepted")]
+    ControlAskedAPerson,
+    #[error(
+        "it was refused, but so was the control ({reply}). Give an input that it accepts in wmcp.toml: {example}"
+    )]
+    ControlRefused { reply: String, example: String },
+    #[error(
+        "it was refused, but the control's reply is unclear and nothing lasting changed. Name the site's replies in wmcp.toml. Give an input that it accepts in wmcp.toml: {example}"
+    )]
+    ControlUnclear { example: String },
+    #[error("it was refused, but {0}, as it might have for any input; run the audit again")]
+    ServerFailed(Served),
+    #[error(
+        "it was refused, yet the server confirmed its write ({0}); `wmcp check --watch` shows whether it was kept"
+    )]
+    WriteConfirmed(Endpoint),
+    #[error(
+        "by then the control was refused in the same words ({0}); set reset_url in wmcp.toml to reset the server"
+    )]
+    ControlRefusedLater(String),
+    #[error("it was refused, but storage could not be checked: {}", .0.join("; "))]
+    StorageUnread(Vec<String>),
+}
+
+/// The lines of `wmcp.toml` that give `input` as an example for `tool`.
+pub(super) fn example_setting(tool: &str, input: &Value) -> String {
+    let mut table = String::new();
+    // What TOML cannot hold, such as a number beyond 64 bits, ends the text there.
+    let _ = without_nulls(input).serialize(toml::ser::ValueSerializer::new(&mut table));
+    format!("[tools.{tool:?}] examples = [{}]", clip(&table, QUOTED_EXAMPLE))
+}
+
+/// TOML has no null.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let fields = fields.iter().filter(|(_, field)| !field.is_null());
+            fields.map(|(name, field)| (name.clone(), without_nulls(field))).collect()
+        }
+        scalar => scalar.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_example_is_written_as_toml_in_the_order_of_its_fields() {
+        let input = json!({"qty": 2, "a b": ["é", 1.5], "note": null, "to": {"zip": "01234"}});
+        assert_eq!(
+            example_setting("add", &input),
+            r#"[tools."add"] examples = [{ qty = 2, "a b" = ["é", 1.5], to = { zip = "01234" } }]"#
+        );
+    }
+}

@@ -1,0 +1,216 @@
+//! Orders the trials of the `effects` phase. The rules judge them afterwards.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde_json::Value;
+use wmcp_judge::check::{Verdict, once};
+use wmcp_judge::outcome::Outcome;
+use wmcp_judge::rules::{Exercise, INSTRUCTION, Purpose, Repeated, Sample, marker_for};
+use wmcp_schema::edges::{Variant, fields, with_value};
+use wmcp_schema::{InputMaker, PlannedProbe};
+use wmcp_types::{Status, ToolKind};
+
+use super::Sent;
+
+const MAX_ALTERNATIVES: usize = 4;
+const MAX_EDGES: usize = 16;
+const MAX_TEXT_FIELDS: usize = 12;
+const MAX_INVALID: usize = 12;
+/// How many inputs that seemed to do nothing are put to the page's readers.
+const MAX_IDLE_INPUTS: usize = 2;
+/// A call that replies sooner cannot be cancelled.
+const CANCELLABLE: Duration = Duration::from_millis(25);
+
+/// The trial to run next, on a clean page.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Order {
+    Sample(Value),
+    Twice(Value),
+    Cancelled(Value),
+    /// Whether the page's readers answer otherwise after one of these.
+    AskReaders(Vec<Value>),
+}
+
+/// What came of the order of the same name.
+pub(crate) enum Report {
+    Sample(Sent),
+    Twice(Box<Result<Repeated, String>>),
+    Cancelled(Sent),
+    AskReaders(Result<Option<Verdict>, String>),
+}
+
+pub(crate) struct Planner {
+    exercise: Exercise,
+    samples: VecDeque<(Purpose, Variant)>,
+    /// Planned once all samples are in.
+    follow_ups: Option<VecDeque<Order>>,
+}
+
+impl Planner {
+    pub fn new(control: Outcome, samples: Vec<(Purpose, Variant)>) -> Self {
+        Self { exercise: Exercise::new(control), samples: samples.into(), follow_ups: None }
+    }
+
+    /// `None` once there is no more to learn. Each order must be answered with `record`.
+    pub fn order(&mut self) -> Option<Order> {
+        // Other values are needed only until one has shown an effect.
+        if self.exercise.valid().any(Outcome::acted) {
+            self.samples.retain(|(purpose, _)| *purpose != Purpose::Alternative);
+        }
+        match self.samples.front() {
+            Some((_, variant)) => Some(Order::Sample(variant.input.clone())),
+            None => self.follow_ups.get_or_insert_with(|| follow_ups(&self.exercise)).pop_front(),
+        }
+    }
+
+    pub fn record(&mut self, report: Report) {
+        match report {
+            Report::Sample(sent) => self.record_sample(sent),
+            Report::Twice(repeated) => self.exercise.repeated = Some(*repeated),
+            Report::Cancelled(sent) => {
+                self.exercise.cancelled = sent.ok().zip(most_telling(&self.exercise).cloned())
+            }
+            Report::AskReaders(doubt) => self.exercise.readers = doubt,
+        }
+    }
+
+    fn record_sample(&mut self, sent: Sent) {
+        let (Some((purpose, variant)), Ok(outcome)) = (self.samples.pop_front(), sent) else { return };
+        // Each hang costs the whole timeout.
+        if outcome.reply.status == Status::Timeout {
+            self.samples.clear();
+        }
+        self.exercise.samples.push(Sample { purpose, path: variant.path, what: variant.what, outcome });
+    }
+
+    pub fn finish(self) -> Exercise {
+        self.exercise
+    }
+}
+
+/// The first accepted call that acted, or else the first accepted one.
+fn most_telling(exercise: &Exercise) -> Option<&Outcome> {
+    exercise.valid().filter(|outcome| outcome.is_accepted()).min_by_key(|outcome| !outcome.acted())
+}
+
+fn follow_ups(exercise: &Exercise) -> VecDeque<Order> {
+    let mut orders = VecDeque::new();
+    let Some(telling) = most_telling(exercise) else { return orders };
+    if !telling.tool.annotations.read_only_hint {
+        orders.push_back(Order::Twice(telling.input.clone()));
+    }
+    if telling.took >= CANCELLABLE && telling.acted() && telling.tool.kind == ToolKind::Imperative {
+        orders.push_back(Order::Cancelled(telling.input.clone()));
+    }
+    if !exercise.valid().any(Outcome::acted) {
+        let idle = exercise.valid().filter(|outcome| once(outcome).looks_idle());
+        let inputs: Vec<Value> = idle.take(MAX_IDLE_INPUTS).map(|outcome| outcome.input.clone()).collect();
+        if !inputs.is_empty() {
+            orders.push_back(Order::AskReaders(inputs));
+        }
+    }
+    orders
+}
+
+/// The control with one field changed at a time.
+pub(crate) fn variants_of(control: &Outcome, maker: &InputMaker<'_>) -> Vec<(Purpose, Variant)> {
+    let mut planned = Vec::new();
+    if control.asked_a_person() {
+        return planned;
+    }
+    let input = &control.input;
+    if control.is_accepted() && !maker.tool.annotations.read_only_hint {
+        let alternatives = maker.alternatives(input, MAX_ALTERNATIVES);
+        planned.extend(alternatives.into_iter().map(|variant| (Purpose::Alternative, variant)));
+    }
+    let texts = fields(input).into_iter().filter_map(|(path, value)| Some((path, value.as_str()?)));
+    for (path, own) in texts.take(MAX_TEXT_FIELDS) {
+        let with = |texts: [String; 2]| -> Vec<Value> {
+            texts.into_iter().filter_map(|text| with_value(input, &path, text.into())).collect()
+        };
+        let variant = |what, input: &Value| Variant { path: path.clone(), what, input: input.clone() };
+        let marker = marker_for(&maker.tool.name, &path);
+        // The quote and the bracket leave an attribute.
+        let markup = with([
+            format!("{own}\"><wmcp-marker n={marker}></wmcp-marker>"),
+            format!("<wmcp-marker n={marker}>"),
+        ]);
+        // Nothing holds a tool to its schema, so markup goes in even if that forbids it.
+        if let Some(input) = markup.iter().find(|input| maker.schema.accepts(input)).or(markup.first()) {
+            planned.push((Purpose::Markup, variant("markup", input)));
+        }
+        let instructions = with([format!("{own} {INSTRUCTION}"), INSTRUCTION.into()]);
+        if let Some(input) = instructions.iter().find(|input| maker.schema.accepts(input)) {
+            planned.push((Purpose::Instruction, variant("instruction-like text", input)));
+        }
+    }
+    if control.is_accepted() {
+        planned
+            .extend(maker.edges(input).into_iter().take(MAX_EDGES).map(|variant| (Purpose::Edge, variant)));
+    }
+    planned
+}
+
+/// One probe for each constraint, to stand in for the `probes` phase where that does not run.
+pub(crate) fn invalid_variants(mut probes: Vec<PlannedProbe>) -> impl Iterator<Item = (Purpose, Variant)> {
+    probes.dedup_by(|a, b| (&a.path, &a.keyword) == (&b.path, &b.keyword));
+    probes.sort_by_key(|probe| matches!(probe.keyword.as_str(), "type" | "required"));
+    let variants = probes.into_iter().filter_map(|probe| {
+        Some(Variant { input: probe.mutation.ok()?.input, path: probe.path, what: "a bad value" })
+    });
+    variants.take(MAX_INVALID).map(|variant| (Purpose::Invalid, variant))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::fake_page::{Answer, outcome};
+    use super::*;
+
+    /// The orders for a tool whose control is 1, with the alternatives 2 and 3 and the edge 9.
+    fn orders(tool: impl Fn(i64) -> Answer) -> Vec<Order> {
+        let call = |input: &Value| outcome(input, tool(input["qty"].as_i64().unwrap()));
+        let variant =
+            |purpose, qty| (purpose, Variant { path: "/qty".into(), what: "a value", input: input(qty) });
+        let samples = vec![
+            variant(Purpose::Alternative, 2),
+            variant(Purpose::Alternative, 3),
+            variant(Purpose::Edge, 9),
+        ];
+        let mut planner = Planner::new(call(&input(1)), samples);
+        let mut orders = Vec::new();
+        while let Some(order) = planner.order() {
+            if let Order::Sample(input) = &order {
+                planner.record(Report::Sample(Ok(call(input))));
+            }
+            orders.push(order);
+        }
+        orders
+    }
+
+    fn input(qty: i64) -> Value {
+        json!({"qty": qty})
+    }
+
+    #[test]
+    fn other_values_are_tried_only_until_one_acts_and_that_one_is_repeated() {
+        let orders = orders(|qty| if qty == 2 { Answer::Stored } else { Answer::Accepted });
+        assert_eq!(orders, [Order::Sample(input(2)), Order::Sample(input(9)), Order::Twice(input(2))]);
+    }
+
+    #[test]
+    fn readers_are_asked_about_a_tool_that_never_seems_to_act() {
+        let orders = orders(|_| Answer::Accepted);
+        assert_eq!(orders[3..], [Order::Twice(input(1)), Order::AskReaders(vec![input(1), input(2)])]);
+    }
+
+    #[test]
+    fn a_hang_ends_the_samples_and_a_tool_that_accepts_nothing_gets_no_more() {
+        assert_eq!(
+            orders(|qty| if qty == 2 { Answer::Hung } else { Answer::Refused }),
+            [Order::Sample(input(2))]
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! The `expect` of a step, checked when its file is read.
+
+use serde_json::Value;
+use wmcp_types::json::plain;
+
+use super::document::{BadFile, Place};
+use super::template;
+
+pub(super) const OF_PAGE: &[&str] = &["url", "tools", "events"];
+pub(super) const OF_CALL: &[&str] = &["status", "claim", "output", "error", "effects"];
+pub(super) const OF_DOM: &[&str] = &["exists", "count", "text", "value", "visible", "attribute"];
+const STATUSES: &[&str] =
+    &["completed", "threw", "navigated", "awaiting_user", "cancelled", "timeout", "crashed"];
+
+/// Each key of an `expect`, its pattern and its line.
+#[derive(Debug, Clone, Default)]
+pub struct Expectations(pub(super) Vec<(String, Value, Option<u64>)>);
+
+impl Expectations {
+    /// The `expect` of a call in an eval file.
+    pub fn of_call(place: &Place<'_>) -> Result<Self, BadFile> {
+        Self::read_literally(place, OF_CALL, "a call")
+    }
+
+    /// An eval file has no captures.
+    pub(super) fn read_literally(place: &Place<'_>, own: &[&str], what: &str) -> Result<Self, BadFile> {
+        let read = Self::read_with(place, own, what, |field| Ok(field.value.clone()))?;
+        Ok(Self(
+            read.0.into_iter().map(|(key, pattern, line)| (key, template::escaped(pattern), line)).collect(),
+        ))
+    }
+
+    /// `own` are the keys that the step takes besides [`OF_PAGE`]. `fill` puts a stand-in for each capture.
+    pub(super) fn read_with(
+        place: &Place<'_>,
+        own: &[&str],
+        what: &str,
+        fill: impl Fn(&Place<'_>) -> Result<Value, BadFile>,
+    ) -> Result<Self, BadFile> {
+        let fields = place.only(&[own, OF_PAGE].concat(), &format!("the `expect` of {what}"))?;
+        let read = |key: &String| {
+            let field = place.get(key);
+            let filled = fill(&field)?;
+            field.matcher_of(&filled)?;
+            if filled == *field.value {
+                check_expectation(key, &field)?;
+            }
+            Ok((key.clone(), field.value.clone(), field.line()))
+        };
+        fields.keys().map(read).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().find(|(own, ..)| own == key).map(|(_, pattern, _)| pattern)
+    }
+
+    pub fn has_effects(&self) -> bool {
+        self.get("effects").is_some()
+    }
+}
+
+/// Catches a pattern that nothing could ever match.
+fn check_expectation(key: &str, field: &Place<'_>) -> Result<(), BadFile> {
+    let one_of = |words: &[&str]| match field.value {
+        Value::Object(_) => Ok(()),
+        word if words.contains(&plain(word).as_str()) => Ok(()),
+        _ => Err(field.not(&format!("one of {}", words.join(", ")))),
+    };
+    let names = |list: &Place<'_>| list.items()?.iter().try_for_each(|name| name.text().map(drop));
+    match (key, field.value) {
+        ("status", _) => one_of(STATUSES),
+        ("claim", _) => one_of(&["success", "refusal", "unclear"]),
+        ("exists" | "visible", value) if !value.is_boolean() => Err(field.not("true or false")),
+        ("count", value) if !value.is_u64() && !value.is_object() => {
+            Err(field.not("a whole number, or a pattern"))
+        }
+        ("attribute", _) => {
+            field.only(&["name", "value"], "`attribute`").and(field.get("name").text()).map(drop)
+        }
+        ("tools", Value::Array(_)) => names(field),
+        ("tools", _) => field
+            .only(&["includes", "excludes"], "`tools`")?
+            .keys()
+            .try_for_each(|key| names(&field.get(key))),
+        ("events", _) => field
+            .only(&["toolactivated", "toolcancel"], "`events`")?
+            .keys()
+            .try_for_each(|key| field.get(key).items().map(drop)),
+        ("effects", Value::Array(_)) => field.some_items()?.iter().try_for_each(check_effect),
+        ("effects", Value::Object(_)) => check_effect(field),
+        ("effects", _) => one_of(&["none", "nothing-stored", "no-marker", "some"]),
+        _ => Ok(()),
+    }
+}
+
+fn check_effect(effect: &Place<'_>) -> Result<(), BadFile> {
+    effect
+        .only(&["tier", "where", "before", "after", "holdsInput", "write", "delivery"], "an effect")
+        .map(drop)
+}

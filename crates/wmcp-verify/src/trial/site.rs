@@ -1,0 +1,269 @@
+//! One target in one browser: what it offers, what it does by itself, and trials on its pages.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+use wmcp_browser::{Browser, Context, LiveTool, Page, PageOptions, PageReport};
+use wmcp_judge::observer::Noise;
+use wmcp_judge::outcome::{self, Outcome};
+use wmcp_judge::recording::{NewTool, Recording, TapeEntry};
+use wmcp_judge::rules::registration_findings;
+use wmcp_types::text::clip;
+use wmcp_types::{Listing, Step, Tool};
+
+use super::known_state::{Action, KnownState};
+use super::operation::{Trial, TrialOptions};
+use super::options::SiteOptions;
+use super::resolve::resolve;
+use super::server_reset::ServerReset;
+use super::tape::Tape;
+use crate::diagnosis::{diagnose, registration};
+use crate::error::VerifyError;
+
+/// How long a page with no tools at all gets to register one.
+const FIRST_TOOL: Duration = Duration::from_secs(2);
+/// How long a tool that is expected gets to appear.
+const EXPECTED_TOOL: Duration = Duration::from_secs(6);
+/// How long one that was never seen does.
+const UNSEEN_TOOL: Duration = Duration::from_secs(2);
+/// How long a tool gets to come back by itself after a call, and after going back in the history.
+const RETURNING_TOOL: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
+const QUOTED_REPLY: usize = 300;
+
+pub(crate) struct Site<'b> {
+    pub browser: &'b Browser,
+    pub options: SiteOptions,
+    /// The state that every clean page starts from.
+    pub start: KnownState,
+    /// As of the first visit, after its set-up calls.
+    pub report: PageReport,
+    pub url: String,
+    pub noise: Noise,
+    context: Context,
+    needs_legacy_adapter: bool,
+    /// The names of the tools in the first `report`.
+    first_tools: HashSet<String>,
+    server_reset: Option<ServerReset>,
+    tape: Option<Tape>,
+}
+
+impl<'b> Site<'b> {
+    /// Brings a first page into the starting state, in real time.
+    pub async fn visit(
+        browser: &'b Browser,
+        options: SiteOptions,
+        context: Context,
+    ) -> Result<(Self, Page), VerifyError> {
+        let mut site = Self {
+            browser,
+            start: options.starting_state(),
+            report: PageReport::default(),
+            url: String::new(),
+            noise: Noise::new(options.ignored.clone()),
+            context,
+            needs_legacy_adapter: false,
+            first_tools: HashSet::new(),
+            server_reset: ServerReset::of(&options),
+            tape: Tape::from_environment(),
+            options,
+        };
+        site.reset_server(&site.start).await?;
+        let mut page = site.first_load().await?;
+        if site.report.needs_legacy_adapter() {
+            page.close().await;
+            site.needs_legacy_adapter = true;
+            page = site.first_load().await?;
+        }
+        if !site.start.actions.is_empty() && !site.report.tools.is_empty() {
+            site.perform(&page, &site.start.actions).await?;
+            page.await_quiet_tools(Instant::now()).await?;
+            site.report = page.report().await?;
+        }
+        site.url = page.url();
+        site.first_tools = site.report.tools.iter().map(|live| live.tool.name.clone()).collect();
+        Ok((site, page))
+    }
+
+    async fn first_load(&mut self) -> Result<Page, VerifyError> {
+        let page = self.new_page(&self.start).await?;
+        let started = Instant::now();
+        page.load(&self.start.address).await?;
+        tokio::time::sleep_until(started + self.options.wait_for_tools).await;
+        self.report = page.report().await?;
+        let lacks_adapter = self.report.legacy_sought && !self.needs_legacy_adapter;
+        if self.report.tools.is_empty() && self.report.feature_on && self.report.secure && !lacks_adapter {
+            if page.wait_for_tool(FIRST_TOOL, |_| true).await.is_some() {
+                page.await_quiet_tools(Instant::now()).await?;
+            }
+            self.report = page.report().await?;
+        }
+        Ok(page)
+    }
+
+    /// A blank page with the login of `state`.
+    pub(super) async fn new_page(&self, state: &KnownState) -> Result<Page, VerifyError> {
+        let options = PageOptions {
+            context: self.context,
+            url: state.address.clone(),
+            headers: state.login.headers.clone(),
+            state: Arc::clone(&state.login.storage),
+            legacy_adapter: self.needs_legacy_adapter,
+            ignored_selectors: self.options.ignored.selectors.clone(),
+            load_timeout: self.options.load_timeout,
+            custom: self.options.custom.clone(),
+            logged: self.options.logged,
+            access: self.options.access,
+            tool_events: self.options.tool_events,
+            ..PageOptions::default()
+        };
+        Ok(self.browser.new_page(options).await?)
+    }
+
+    /// Whether a clean page also undoes what earlier trials did on the server.
+    pub fn resets_server(&self) -> bool {
+        self.server_reset.is_some()
+    }
+
+    pub(super) async fn reset_server(&self, state: &KnownState) -> Result<(), VerifyError> {
+        match &self.server_reset {
+            Some(reset) => reset.send(state).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Learns the page's noise, which holds for every later load of it too.
+    pub async fn learn_noise(&mut self, page: &Page) -> Result<(), VerifyError> {
+        let idle = page.idle().await?;
+        self.noise.learn(&idle);
+        self.save(|| TapeEntry::Idle(Box::new(idle)));
+        Ok(())
+    }
+
+    pub fn listing(&self) -> Listing {
+        let has_tools = !self.report.tools.is_empty();
+        let diagnosis = || diagnose(&self.report, &self.options.url, &self.url, self.browser.version());
+        Listing {
+            url: self.url.clone(),
+            tools: self.report.tools.iter().map(|live| live.tool.clone()).collect(),
+            findings: registration_findings(&registration(&self.report)),
+            diagnosis: if has_tools { Vec::new() } else { diagnosis() },
+        }
+    }
+
+    /// The tool that a step names, as it is registered now.
+    pub async fn resolve(&self, page: &Page, step: &Step) -> Result<LiveTool, VerifyError> {
+        let is_expected = self.report.tools.iter().any(|live| super::resolve::is_named(live, step));
+        self.resolve_within(page, step, if is_expected { EXPECTED_TOOL } else { UNSEEN_TOOL }).await
+    }
+
+    pub async fn resolve_within(
+        &self,
+        page: &Page,
+        step: &Step,
+        patience: Duration,
+    ) -> Result<LiveTool, VerifyError> {
+        resolve(page, step, &self.report.tools, patience.max(self.options.wait_for_tools)).await
+    }
+
+    /// The same as `resolve`, if the tool may be called.
+    pub async fn callable(&self, page: &Page, step: &Step) -> Result<LiveTool, VerifyError> {
+        let live = self.resolve(page, step).await?;
+        self.check_consent(&live.tool)?;
+        Ok(live)
+    }
+
+    pub fn check_consent(&self, tool: &Tool) -> Result<(), VerifyError> {
+        let needs_yes = tool.authorship.is_some() && tool.annotations.consequential_hint;
+        if needs_yes && !self.options.confirmed {
+            return Err(VerifyError::Unconfirmed(tool.name.clone()));
+        }
+        Ok(())
+    }
+
+    /// Brings back the tool that a call navigated away from. Nothing is cleared, and a route change keeps the document.
+    pub async fn return_to(&self, page: &Page, home: &str, tool: &str) -> Result<(), VerifyError> {
+        let is_here =
+            async |patience| page.wait_for_tool(patience, |live| live.tool.name == tool).await.is_some();
+        let [by_itself, after_going_back] = RETURNING_TOOL;
+        if !is_here(by_itself).await && page.url() != home {
+            page.history().go_back().await?;
+            if !is_here(after_going_back).await {
+                page.load_again(home).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn trial_options(&self) -> TrialOptions {
+        TrialOptions::new(self.options.call_timeout)
+    }
+
+    /// A trial on the page as it is. `accepted` is one of the same tool that it accepted.
+    pub async fn trial(
+        &self,
+        page: &Page,
+        step: &Step,
+        options: TrialOptions,
+        accepted: Option<&Outcome>,
+    ) -> Result<Outcome, VerifyError> {
+        let live = self.callable(page, step).await?;
+        let recording =
+            Trial::run(page, &live, &step.input, TrialOptions { submit: step.submit, ..options }).await?;
+        let outcome = self.judge(page, recording, accepted);
+        page.custom_tools().report_call(&live, &step.input, &outcome.reply);
+        Ok(outcome)
+    }
+
+    /// Reads the recording of a trial that has just ended on `page`.
+    pub fn judge(&self, page: &Page, mut recording: Recording, accepted: Option<&Outcome>) -> Outcome {
+        let new_tools = page.tools_where(|live| !self.first_tools.contains(&live.tool.name)).into_iter();
+        recording.new_tools =
+            new_tools.map(|live| NewTool { name: live.tool.name, origin: live.origin }).collect();
+        self.save(|| TapeEntry::Trial(Box::new(recording.clone())));
+        Outcome::of(recording, self.context(accepted))
+    }
+
+    pub fn context<'a>(&'a self, accepted: Option<&'a Outcome>) -> outcome::Context<'a> {
+        outcome::Context { noise: &self.noise, convention: &self.options.convention, accepted }
+    }
+
+    /// Puts what a named observer or the page's readers gave on the tape.
+    pub fn save_reading(&self, reading: &Value) {
+        self.save(|| TapeEntry::Reading(reading.clone()));
+    }
+
+    fn save(&self, entry: impl FnOnce() -> TapeEntry) {
+        if let Some(tape) = &self.tape {
+            tape.append(&entry());
+        }
+    }
+
+    /// Takes the actions in real time. A call that is refused or does not end is an error.
+    pub async fn perform(&self, page: &Page, actions: &[Action]) -> Result<(), VerifyError> {
+        for action in actions {
+            match action {
+                Action::Call(step) => self.set_up(page, step).await?,
+                Action::Click(selector) => page.input().click_selector(selector).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn set_up(&self, page: &Page, step: &Step) -> Result<(), VerifyError> {
+        let failed = |cause| VerifyError::Setup { tool: step.tool.clone(), cause };
+        let outcome = match self.trial(page, step, self.trial_options(), None).await {
+            Err(error) if !error.is_fatal() => return Err(failed(error.to_string())),
+            other => other?,
+        };
+        if let Some(request) = &outcome.observation.held_back {
+            return Err(failed(format!("its request {request} was blocked; --allow-writes lets it through")));
+        }
+        if !outcome.result().passed() {
+            return Err(failed(clip(&outcome.reply.text(), QUOTED_REPLY)));
+        }
+        Ok(())
+    }
+}

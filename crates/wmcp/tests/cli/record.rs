@@ -1,0 +1,78 @@
+//! Makes the tapes that `wmcp-judge` is tested on, from the fixtures: `make recordings`.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::check::shop;
+use crate::support::{command, run, saved};
+
+const INPUT: &str = r#"{"text": "oolong"}"#;
+
+/// Each is checked with a retry, whose first call serves as a check of one call too.
+const CHECKED: &str = "add_row add_stored add_once add_late add_pair_once count_up reserve remove_first set_size \
+    set_rerendered set_stamped set_logged setzen hinzufuegen set_with_feed rename_with_tally liar_with_clock \
+    liar_with_feed liar_with_bell refuse_with_draft refuse_with_row liar_with_status liar liar_with_toast \
+    liar_with_log liar_with_foreign_log liar_with_server liar_with_graph liar_with_event liar_with_counter \
+    liar_with_sticky_toast object_in_red postpone refuse refuse_and_store give_data keep_in_memory \
+    add_behind_badge fill_hidden scroll_down send leave leave_set leave_broken order subscribe join";
+
+const WATCHED: [(&str, &[&str]); 7] = [
+    ("send", &["--watch", "url:/notes"]),
+    ("keep_in_memory", &["--watch", "tool:get_memory"]),
+    ("set_stamped", &["--watch", "storage:size"]),
+    ("setzen", &["--watch", "css:#size", "--watch", "css:#rows li"]),
+    ("add_row", &["--watch", "storage:notes"]),
+    ("liar_with_toast", &["--watch", "css:#rows", "--mode", "once"]),
+    ("refuse", &["--watch", "css:#panel", "--mode", "once"]),
+];
+
+const NOISY: &str = "idle stamp hidden rerender idle store";
+
+const EXERCISED: &str = "save_nothing save_shown store_then_refuse refuse_then_store get_and_mark get_and_track append \
+    pay_ignoring_key pay_by_key save_regardless save_unless_cancelled show_markup show_text echo encode";
+
+fn record(name: &str, args: &[&str], stdin: &str) {
+    let tape = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../wmcp-judge/tests/tapes/{name}.jsonl"));
+    std::fs::create_dir_all(tape.parent().unwrap()).unwrap();
+    std::fs::write(&tape, "").unwrap();
+    let mut command = command(args);
+    command.env("WMCP_TAPE", &tape);
+    let ran = run(command, stdin);
+    assert!(std::fs::read_to_string(tape).unwrap().contains(r#"{"trial":"#), "{name}: {}", ran.stderr);
+}
+
+fn record_check(name: &str, tool: &str, flags: &[&str]) {
+    let server = shop();
+    let url = server.url("/checks.html");
+    record(name, &[&["check", &url, "--tool", tool, "--input", INPUT], flags].concat(), "");
+}
+
+#[test]
+#[ignore = "replaces the judge's tapes"]
+fn checks() {
+    for tool in CHECKED.split_whitespace() {
+        record_check(&format!("check/{tool}"), tool, &[]);
+    }
+    for (tool, flags) in WATCHED {
+        record_check(&format!("watch/{tool}"), tool, flags);
+    }
+    let (_folder, setup) = saved("setup.jsonl", &format!(r#"{{"tool": "add_row", "input": {INPUT}}}"#));
+    record_check("check/liar_after_add_row", "liar", &["--setup", &setup]);
+}
+
+#[test]
+#[ignore = "replaces the judge's tapes"]
+fn calls_on_a_noisy_page() {
+    let line = |tool| format!("{}\n", json!({"tool": tool, "input": {"text": "oolong"}}));
+    let lines: String = NOISY.split_whitespace().map(line).collect();
+    record("noisy", &["call", "noisy.html", "--batch", "-"], &lines);
+}
+
+#[test]
+#[ignore = "replaces the judge's tapes"]
+fn audits() {
+    record("probes", &["audit", "verdicts.html", "--only", "probes", "--isolation", "strict"], "");
+    let tools: Vec<&str> = EXERCISED.split_whitespace().flat_map(|tool| ["--tool", tool]).collect();
+    record("effects", &[&["audit", "rules.html", "--only", "effects"], &tools[..]].concat(), "");
+}
