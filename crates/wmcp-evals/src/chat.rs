@@ -5,14 +5,14 @@ use wmcp_types::{CallResult, Effect, Step, Tool, Turn};
 use wmcp_verify::inspect::{Inspection, Maker};
 use wmcp_verify::scenario::Stop;
 
-use crate::conversation::{Conversation, Stage};
+use crate::conversation::{Conversation, Toolbox};
 use crate::model::{Cast, Model, Recording, Session};
 
 const MAX_STEPS: usize = 8;
 
 struct Inspected<'i>(&'i Inspection<'i>);
 
-impl Stage for Inspected<'_> {
+impl Toolbox for Inspected<'_> {
     async fn tools(&mut self) -> Result<Vec<Tool>, Stop> {
         self.0.page().await_quiet_tools(tokio::time::Instant::now()).await?;
         Ok(self.0.listing().tools)

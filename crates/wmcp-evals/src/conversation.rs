@@ -15,7 +15,7 @@ use crate::suite;
 const MAX_RESULT: usize = 25_000;
 
 /// What a model's calls act on.
-pub(crate) trait Stage {
+pub(crate) trait Toolbox {
     async fn tools(&mut self) -> Result<Vec<Tool>, Stop>;
     /// What the model is told, and the effects if they were observed.
     async fn call(&mut self, tool: &Tool, arguments: &Value) -> Result<(Value, Option<Vec<Effect>>), Stop>;
@@ -88,12 +88,12 @@ impl Conversation {
     pub async fn respond(
         &mut self,
         session: &mut Session<'_>,
-        stage: &mut impl Stage,
+        toolbox: &mut impl Toolbox,
         max_steps: usize,
         may_go_on: impl Fn(&Session<'_>) -> bool,
     ) -> Result<Option<String>, Stop> {
         for _ in 0..max_steps {
-            let offer = session.offer(stage.tools().await?);
+            let offer = session.offer(toolbox.tools().await?);
             let request = Request { system: &instructions(), messages: &self.messages, offer: &offer };
             let answer = session.ask(Role::Agent, &request).await.map_err(unanswered)?;
             self.offered.extend(offer.tools.iter().map(|offered| offered.tool.name.clone()));
@@ -108,7 +108,7 @@ impl Conversation {
             let mut results = Vec::new();
             for call in answer.calls {
                 let result =
-                    self.make(stage, offer.find(&call.name).map(|offered| &offered.tool), &call).await?;
+                    self.make(toolbox, offer.find(&call.name).map(|offered| &offered.tool), &call).await?;
                 results.push((call, clip(&result, MAX_RESULT)));
             }
             self.messages.push(Message::Results(results));
@@ -127,20 +127,20 @@ impl Conversation {
 
     async fn make(
         &mut self,
-        stage: &mut impl Stage,
+        toolbox: &mut impl Toolbox,
         tool: Option<&Tool>,
         call: &Call,
     ) -> Result<String, Stop> {
         let (name, arguments) = (tool.map_or(&call.name, |tool| &tool.name), &call.arguments);
         let made = match tool {
-            Some(tool) if arguments.is_object() => stage.call(tool, arguments).await,
+            Some(tool) if arguments.is_object() => toolbox.call(tool, arguments).await,
             _ => {
                 let cause = if tool.is_some() {
                     "the arguments are no JSON object"
                 } else {
                     "the page offers no such tool"
                 };
-                stage.missed(name, arguments, cause);
+                toolbox.missed(name, arguments, cause);
                 Ok((json!({"error": cause}), None))
             }
         };

@@ -20,9 +20,9 @@ pub mod search;
 pub mod shards;
 pub mod simulate;
 pub mod smoke;
-mod stage;
 mod stopping;
 pub mod suite;
+mod toolbox;
 
 pub use cases::BadCase;
 pub use stopping::unless_stopped;

@@ -5,11 +5,11 @@ use std::time::Instant;
 use wmcp_types::{EvalRun, FailureKind, TestOutcome, Tokens, Tool, Turn};
 use wmcp_verify::scenario::{Player, Rig, Stop};
 
-use crate::conversation::{Conversation, Stage};
+use crate::conversation::{Conversation, Toolbox};
 use crate::model::Session;
 use crate::scoring::{Made, score};
-use crate::stage::{LiveStage, MockStage};
 use crate::suite::{Case, Message};
+use crate::toolbox::{LiveToolbox, MockToolbox};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
@@ -75,7 +75,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    async fn converse(&mut self, session: &mut Session<'_>, stage: &mut impl Stage) -> Result<(), Stop> {
+    async fn converse(&mut self, session: &mut Session<'_>, toolbox: &mut impl Toolbox) -> Result<(), Stop> {
         if !self
             .case
             .messages
@@ -86,7 +86,7 @@ impl<'a> Attempt<'a> {
         }
         self.conversation.recall(&self.case.messages);
         // What stops a conversation is the page, or a step of the person's on it.
-        let reply = self.conversation.respond(session, stage, self.rules.max_steps, |_| true).await;
+        let reply = self.conversation.respond(session, toolbox, self.rules.max_steps, |_| true).await;
         self.ran_out = reply.inspect_err(|_| self.kind = FailureKind::PageError)?.is_none();
         Ok(())
     }
@@ -154,25 +154,25 @@ pub async fn local(case: &Case, tools: &[Tool], rules: Rules, session: &mut Sess
     {
         session.warnings.insert("with no page, only the calls are scored. `assertions`, `expect`, and a `result` without `mockOutput` are not checked; `eval browser` checks them".into());
     }
-    let (mut attempt, mut stage) = (Attempt::new(case, rules), MockStage::new(tools, calls));
-    let ending = attempt.converse(session, &mut stage).await.and_then(|()| attempt.score(&stage.made));
+    let (mut attempt, mut toolbox) = (Attempt::new(case, rules), MockToolbox::new(tools, calls));
+    let ending = attempt.converse(session, &mut toolbox).await.and_then(|()| attempt.score(&toolbox.made));
     attempt.conclude(ending, session)
 }
 
 pub async fn browser(case: &Case, rig: &Rig<'_>, rules: Rules, session: &mut Session<'_>) -> EvalRun {
     let mut attempt = Attempt::new(case, rules);
     let play = async |player: &mut Player<'_>| {
-        let mut stage = LiveStage {
+        let mut toolbox = LiveToolbox {
             player,
             person: &case.person,
             with_effects: case.needs_effects(),
             expected: case.calls(),
             made: Vec::new(),
         };
-        attempt.conversation.transcript = stage.prepare(&case.setup).await?;
-        attempt.converse(session, &mut stage).await?;
-        attempt.score(&stage.made)?;
-        stage.player.play(&case.assertions).await
+        attempt.conversation.transcript = toolbox.prepare(&case.setup).await?;
+        attempt.converse(session, &mut toolbox).await?;
+        attempt.score(&toolbox.made)?;
+        toolbox.player.play(&case.assertions).await
     };
     let ending = rig.play(play).await.0;
     attempt.conclude(ending, session)

@@ -1,11 +1,11 @@
 //! `wmcp eval smoke`: makes each case's expected calls on a live page, with no model.
 
 use serde_json::Value;
+use wmcp_judge::claim::{Convention, Question, read_claim};
 use wmcp_schema::{Clues, InputMaker, Matcher, Schema};
 use wmcp_types::json::empty_object;
 use wmcp_types::text::clip;
 use wmcp_types::{CallResult, Claim, Reply, Status, Step, TestResult, Tool};
-use wmcp_verify::claim::{Convention, Question, read_claim};
 use wmcp_verify::scenario::{Answered, Expectations, Origin, Player, Rig, Stop, Wanted, hold};
 
 use crate::suite::{Case, ExpectedCall, result_views};

@@ -94,7 +94,7 @@ async fn register(
     let prover =
         Prover { page: &tab.page, timeout, convention: &options.convention, ignored: &options.ignored };
     // A tool that is only being tried is not listed, and no other call's effects pass for its own.
-    let _observing = tab.observer.lock().await;
+    let _observing = tab.noise.lock().await;
     let _listing = tab.listing.lock().await;
     let dismiss_dialogs = async {
         loop {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use wmcp_browser::{BrowserOptions, StorageState};
-use wmcp_verify::IgnoredNoise;
-use wmcp_verify::claim::Convention;
+use wmcp_judge::claim::Convention;
+use wmcp_judge::observer::IgnoredNoise;
 
 #[derive(Debug, Clone, Default)]
 pub struct RelayOptions {

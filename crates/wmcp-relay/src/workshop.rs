@@ -4,10 +4,11 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use wmcp_browser::{CustomTools, Page};
+use wmcp_judge::custom::suggests_rot;
 use wmcp_schema::Schema;
 use wmcp_store::library::{Library, Marks, Saved, check_body, read_spec};
 use wmcp_types::{Authorship, CallResult, Registration, Reply, Reproof, Skipped, Spec, Standing};
-use wmcp_verify::custom::{Prover, Proving, suggests_rot};
+use wmcp_verify::custom::{Prover, Proving};
 
 use crate::RelayError;
 use crate::sync::lock;

@@ -18,7 +18,7 @@ pub enum VerifyError {
     TooManyTools { count: usize, limit: usize },
     #[error("the page has a dialog open. Answer that first")]
     DialogOpen,
-    /// A strict custom tool's schema does not allow the input.
+    /// Released, and never returned: a strict custom tool refuses in its reply.
     #[error("{0}")]
     Rejected(String),
     #[error("--watch {watch} cannot be read: {cause}")]

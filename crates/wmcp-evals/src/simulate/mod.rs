@@ -12,7 +12,7 @@ pub use self::file::{Simulation, User, read};
 use crate::conversation::{Conversation, unanswered};
 use crate::model::{Answer, Message, Offer, Request, Role, Session};
 use crate::runs::concluded;
-use crate::stage::LiveStage;
+use crate::toolbox::LiveToolbox;
 
 const END: &str = "[[END_CONVERSATION]]";
 
@@ -33,16 +33,16 @@ pub async fn run(
         (Instant::now(), Conversation::default(), "error", None);
     let play = async |player: &mut Player<'_>| {
         let with_effects = simulation.criteria.is_some();
-        let mut stage = LiveStage {
+        let mut toolbox = LiveToolbox {
             player,
             person: &simulation.person,
             with_effects,
             expected: Vec::new(),
             made: Vec::new(),
         };
-        conversation.transcript = stage.prepare(&simulation.setup).await?;
-        ended_by = converse(simulation, limits, &mut conversation, &mut stage, session).await?;
-        stage.player.play(&simulation.assertions).await?;
+        conversation.transcript = toolbox.prepare(&simulation.setup).await?;
+        ended_by = converse(simulation, limits, &mut conversation, &mut toolbox, session).await?;
+        toolbox.player.play(&simulation.assertions).await?;
         let Some(criteria) = &simulation.criteria else { return Ok(()) };
         let judgement =
             verdict.insert(judge::judge(criteria, &conversation.transcript, ended_by, session).await?);
@@ -63,7 +63,7 @@ async fn converse(
     simulation: &Simulation,
     limits: Limits,
     conversation: &mut Conversation,
-    stage: &mut LiveStage<'_, '_>,
+    toolbox: &mut LiveToolbox<'_, '_>,
     session: &mut Session<'_>,
 ) -> Result<&'static str, Stop> {
     let (started, allowed) = (Instant::now(), simulation.max_duration.unwrap_or(limits.max_duration));
@@ -72,7 +72,7 @@ async fn converse(
         User::Plays { brief, max_turns } => (brief, *max_turns),
         User::Says(message) => {
             conversation.hear(message);
-            let reply = conversation.respond(session, stage, limits.max_steps, has_time).await?;
+            let reply = conversation.respond(session, toolbox, limits.max_steps, has_time).await?;
             return Ok(if reply.is_some() || has_time(session) { "singleTurn" } else { "timeout" });
         }
     };
@@ -95,7 +95,7 @@ async fn converse(
         if ends && turn > 0 {
             return Ok("user");
         }
-        let reply = conversation.respond(session, stage, limits.max_steps, has_time).await?;
+        let reply = conversation.respond(session, toolbox, limits.max_steps, has_time).await?;
         if ends || !has_time(session) {
             return Ok(if ends { "user" } else { "timeout" });
         }

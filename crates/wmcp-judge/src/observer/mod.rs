@@ -13,8 +13,8 @@ mod stores;
 pub(crate) mod times;
 
 use serde_json::Value;
-use wmcp_types::Tier;
 use wmcp_types::recording::{Observed, Request, Snapshot};
+use wmcp_types::{Tier, ToolKind};
 
 pub use self::change::{Change, Records};
 pub(crate) use self::change::{is_bare_element, texts};
@@ -23,7 +23,7 @@ pub use self::noise::{IgnoredNoise, Noise};
 pub use self::place::{Area, Aspect, ElementPlace, Endpoint, Place, Store, StoredPlace};
 pub use self::served::Served;
 pub(crate) use self::stored::{is_tracking, may_be_bookkeeping, watched_changes};
-use crate::recording::Time;
+use crate::recording::{Recording, Time};
 
 /// What the observer may know of a call.
 #[derive(Clone, Copy)]
@@ -32,6 +32,13 @@ pub struct Call<'a> {
     /// The browser, not the page, puts the input into the form's controls.
     pub is_form: bool,
     pub ended_at: Time,
+}
+
+impl<'a> Call<'a> {
+    pub fn of(recording: &'a Recording) -> Self {
+        let is_form = recording.tool.kind == ToolKind::Declarative;
+        Self { input: &recording.input, is_form, ended_at: recording.ended_at }
+    }
 }
 
 /// What the observer makes of one call.

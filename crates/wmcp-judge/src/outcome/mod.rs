@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wmcp_types::recording::{Observed, Snapshot};
 use wmcp_types::text::clip;
-use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool, ToolKind};
+use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool};
 
 pub use self::kind::Kind;
 use self::narration::Narration;
@@ -67,15 +67,16 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(recording: Recording, context: Context<'_>) -> Self {
+        let call = Call::of(&recording);
+        let observation = observe(&recording.observed, call, context.noise);
+        let said = recording.reply.text();
+        let kinds = observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect();
         let Recording { tool, input, mut reply, observed, ended_at, .. } = recording;
-        let call = Call { input: &input, is_form: tool.kind == ToolKind::Declarative, ended_at };
-        let observation = observe(&observed, call, context.noise);
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;
         reply.navigation = observed.navigation;
-        let said = reply.text();
         Self {
-            kinds: observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect(),
+            kinds,
             narration: OnceLock::new(),
             reading: context.read(&tool, &input, &reply),
             page_errors: observed.page_errors,

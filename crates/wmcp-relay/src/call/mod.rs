@@ -4,14 +4,13 @@ mod reply;
 mod trial;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
-use wmcp_browser::Call;
 use wmcp_schema::Validity;
 use wmcp_types::{Reply, Status, ToolKind};
+use wmcp_verify::trial::{Trial, Wait};
 
 use self::trial::Observation;
 use crate::error::describe;
@@ -21,8 +20,6 @@ use crate::tabs::Tab;
 use crate::tabs::catalog::PageTool;
 use crate::{Caller, RelayError, RelayOptions, Validate};
 
-/// How long a person has to answer what a call waits for.
-const PERSON_PATIENCE: Duration = Duration::from_secs(30 * 60);
 const LISTED_EFFECTS: usize = 20;
 
 /// What the request is answered with.
@@ -99,8 +96,8 @@ impl ToolCall {
         }
     }
 
-    async fn await_person(&self, call: &Call<'_>, stop: &CancellationToken) -> FinishedCall {
-        let last = match stop.run_until_cancelled(call.resume(PERSON_PATIENCE)).await {
+    async fn await_person(&self, call: &Trial<'_>, stop: &CancellationToken) -> FinishedCall {
+        let last = match stop.run_until_cancelled(call.reply(Wait::ForPerson)).await {
             Some(reply) => self.with_navigation(reply),
             None => Reply::ended(Status::Cancelled, "a later call filled the form again"),
         };

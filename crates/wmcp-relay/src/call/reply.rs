@@ -4,10 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use wmcp_browser::LiveTool;
+use wmcp_judge::claim::{Question, structural_refusal};
 use wmcp_types::json::{depth, plain};
 use wmcp_types::text::clip;
 use wmcp_types::{Navigation, Reply, Status};
-use wmcp_verify::claim::{Question, structural_refusal};
 
 use crate::RelayOptions;
 use crate::results::{CallStatus, ToolReply};

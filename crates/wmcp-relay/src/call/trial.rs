@@ -1,10 +1,13 @@
 //! Makes a call, and with `--effects` observes it. Without, nothing is read from the page before it.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
-use wmcp_browser::{Call, CallOptions, LiveTool, Settling};
-use wmcp_types::{Effect, Reply, Status, ToolKind};
-use wmcp_verify::PageObserver;
+use wmcp_browser::{LiveTool, Settling};
+use wmcp_judge::observer::{Call, Change, Noise, observe};
+use wmcp_types::{Effect, Reply, Status};
+use wmcp_verify::trial::{Observing, Trial, TrialOptions, Wait};
 
 use crate::RelayError;
 use crate::tabs::Tab;
@@ -21,56 +24,56 @@ pub(super) async fn run<'a>(
     tool: &'a LiveTool,
     input: &Value,
     cancel: &CancellationToken,
-) -> Result<(Call<'a>, Reply, Option<Observation>), RelayError> {
+) -> Result<(Trial<'a>, Reply, Option<Observation>), RelayError> {
     let page = &tab.page;
     if !tab.options().effects {
-        let (call, reply) = call(tab, tool, input, cancel).await?;
+        let (trial, reply) = call(tab, tool, input, Observing::Off, cancel).await?;
         if reply.status == Status::Navigated {
             page.unless_dialog(page.await_start_up()).await;
         }
-        return Ok((call, reply, None));
+        return Ok((trial, reply, None));
     }
     // Effects can be told apart only while calls take turns.
-    let mut turn = tab.observer.lock().await;
-    let observer = observer(tab, &mut turn).await?;
-    let watch = page.watch(Some(tool)).await?;
-    let (call, reply) = call(tab, tool, input, cancel).await?;
-    let (effects, gaps) = match page.unless_dialog(watch.finish(Settling::Faithful)).await {
-        Some(observed) => observer.effects(&observed, input, tool.tool.kind == ToolKind::Declarative),
-        None => (Vec::new(), vec!["a dialog is open".into()]),
-    };
-    Ok((call, reply, Some(Observation { effects, gaps })))
+    let mut turn = tab.noise.lock().await;
+    let noise = present_noise(tab, &mut turn).await?;
+    let (mut trial, reply) = call(tab, tool, input, Observing::Alone, cancel).await?;
+    let recording = trial.finish(reply, Settling::Faithful).await;
+    let seen = observe(&recording.observed, Call::of(&recording), noise);
+    let effects = seen.changes.iter().map(Change::abridged).collect();
+    Ok((trial, recording.reply, Some(Observation { effects, gaps: seen.gaps })))
 }
 
-/// The observer that knows the noise of the tab's present document.
-async fn observer<'a>(
-    tab: &Tab,
-    known: &'a mut Option<(u64, PageObserver)>,
-) -> Result<&'a PageObserver, RelayError> {
+/// The noise of the tab's present document.
+async fn present_noise<'a>(tab: &Tab, known: &'a mut Option<(u64, Noise)>) -> Result<&'a Noise, RelayError> {
     let document = tab.page.document();
-    let observer = match known.take() {
-        Some((learned_on, observer)) if learned_on == document => observer,
-        _ => PageObserver::new(tab.options().ignored.clone(), &tab.page.idle().await?),
+    let noise = match known.take() {
+        Some((learned_on, noise)) if learned_on == document => noise,
+        _ => {
+            let mut noise = Noise::new(tab.options().ignored.clone());
+            noise.learn(&tab.page.idle().await?);
+            noise
+        }
     };
-    Ok(&known.insert((document, observer)).1)
+    Ok(&known.insert((document, noise)).1)
 }
 
 async fn call<'a>(
     tab: &'a Tab,
     tool: &'a LiveTool,
     input: &Value,
+    observing: Observing,
     cancel: &CancellationToken,
-) -> Result<(Call<'a>, Reply), RelayError> {
+) -> Result<(Trial<'a>, Reply), RelayError> {
+    let options = TrialOptions { observing, ..TrialOptions::new(tab.options().timeout) };
+    let ready = Trial::read_state(&tab.page, Cow::Borrowed(tool), options).await?;
     if cancel.is_cancelled() {
         return Err(RelayError::Cancelled);
     }
-    let timeout = tab.options().timeout;
-    let options = CallOptions { timeout, accept_dialogs: false, submit_form: false, cancel: false };
-    let call = tab.page.start_call(tool, input, options).await?;
-    let reply = match cancel.run_until_cancelled(call.supervise()).await {
+    let trial = ready.call(input).await?;
+    let reply = match cancel.run_until_cancelled(trial.reply(Wait::UntilPerson)).await {
         Some(reply) => reply,
-        None => call.abandon("the client cancelled the call").await,
+        None => trial.abandon("the client cancelled the call").await,
     };
     tab.page.custom_tools().report_call(tool, input, &reply);
-    Ok((call, reply))
+    Ok((trial, reply))
 }

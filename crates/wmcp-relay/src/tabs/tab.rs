@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use wmcp_browser::{Element, Page};
-use wmcp_verify::PageObserver;
+use wmcp_judge::observer::Noise;
 
 use super::catalog::{Catalog, Location, PageTool};
 use crate::context::Context;
@@ -33,8 +33,8 @@ pub(crate) struct Tab {
     state: Mutex<TabState>,
     /// Held while the tab loads a page or lists its tools, so that no half-loaded list is given out.
     pub listing: tokio::sync::Mutex<()>,
-    /// The observer, and the document that it knows the noise of. Held during a call whose effects are recorded.
-    pub observer: tokio::sync::Mutex<Option<(u64, PageObserver)>>,
+    /// A document, and its noise. Held during a call whose effects are recorded.
+    pub noise: tokio::sync::Mutex<Option<(u64, Noise)>>,
     /// Notified when a call that waited for a person ends.
     pub call_ended: Notify,
 }
@@ -70,7 +70,7 @@ impl Tab {
             context,
             state: Mutex::default(),
             listing: Default::default(),
-            observer: Default::default(),
+            noise: Default::default(),
             call_ended: Notify::new(),
         });
         let followed = Arc::downgrade(&tab);

@@ -15,7 +15,8 @@ mod site;
 mod tape;
 
 pub(crate) use self::known_state::{Action, KnownState};
-pub use self::operation::{Observing, Ready, Trial, TrialOptions, Wait, now};
+pub(crate) use self::operation::now;
+pub use self::operation::{Observing, Ready, Trial, TrialOptions, Wait};
 pub use self::options::{Reset, SiteOptions};
 pub(crate) use self::pool::{Lease, Pool};
 pub(crate) use self::site::Site;

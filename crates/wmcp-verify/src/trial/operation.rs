@@ -302,10 +302,10 @@ fn strict_objection(tool: &Tool, input: &Value) -> Option<String> {
 
 async fn settled(page: &Page, watch: Watch<'_>, settling: Settling) -> Observed {
     let observed = page.unless_dialog(watch.finish(settling)).await;
-    observed.unwrap_or_else(|| Observed::unread("a dialog is open, so the page cannot be read"))
+    observed.unwrap_or_else(|| Observed::unread("a dialog is open"))
 }
 
 /// The judge has no clock of its own.
-pub fn now() -> Time {
+pub(crate) fn now() -> Time {
     Time(jiff::Timestamp::now().as_second())
 }

@@ -5,12 +5,12 @@ use wmcp_types::json::empty_object;
 use wmcp_types::{Effect, FailureKind, Refuser, Status, Step, Tool, Turn};
 use wmcp_verify::scenario::{Answered, Player, Stop, TestStep, Wanted, hold};
 
-use crate::conversation::Stage;
+use crate::conversation::Toolbox;
 use crate::scoring::{Fit, Made};
 use crate::smoke::{hold_ending, set_up};
 use crate::suite::{ExpectedCall, result_views};
 
-pub(crate) struct MockStage<'s> {
+pub(crate) struct MockToolbox<'s> {
     tools: &'s [Tool],
     expected: Vec<&'s ExpectedCall>,
     /// Those of `expected` whose output has not been given yet.
@@ -18,13 +18,13 @@ pub(crate) struct MockStage<'s> {
     pub made: Vec<Made>,
 }
 
-impl<'s> MockStage<'s> {
+impl<'s> MockToolbox<'s> {
     pub fn new(tools: &'s [Tool], expected: Vec<&'s ExpectedCall>) -> Self {
         Self { tools, unused: expected.clone(), expected, made: Vec::new() }
     }
 }
 
-impl Stage for MockStage<'_> {
+impl Toolbox for MockToolbox<'_> {
     async fn tools(&mut self) -> Result<Vec<Tool>, Stop> {
         Ok(self.tools.to_vec())
     }
@@ -52,7 +52,7 @@ impl Stage for MockStage<'_> {
     }
 }
 
-pub(crate) struct LiveStage<'s, 'p> {
+pub(crate) struct LiveToolbox<'s, 'p> {
     pub player: &'s mut Player<'p>,
     pub person: &'s [TestStep],
     pub with_effects: bool,
@@ -60,7 +60,7 @@ pub(crate) struct LiveStage<'s, 'p> {
     pub made: Vec<Made>,
 }
 
-impl LiveStage<'_, '_> {
+impl LiveToolbox<'_, '_> {
     /// Makes the set-up calls, and gives them for the transcript.
     pub async fn prepare(&mut self, steps: &[Step]) -> Result<Vec<Turn>, Stop> {
         let results = set_up(self.player, steps).await?;
@@ -104,7 +104,7 @@ impl LiveStage<'_, '_> {
     }
 }
 
-impl Stage for LiveStage<'_, '_> {
+impl Toolbox for LiveToolbox<'_, '_> {
     async fn tools(&mut self) -> Result<Vec<Tool>, Stop> {
         self.player.tools().await
     }
