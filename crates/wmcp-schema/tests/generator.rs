@@ -1,5 +1,7 @@
 //! Every control is valid and every probe invalid, by a validator that the generator does not share.
 
+use std::path::Path;
+
 use jiff::civil::date;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -234,27 +236,40 @@ fn controls_are_what_a_person_would_send() {
     assert_eq!(control, expected);
 }
 
-/// Runs the generator over files of your own: `WMCP_SCHEMAS=FILE:FILE cargo test --test generator -- --ignored`.
-/// Each holds a list of objects with an `inputSchema`, or with a `schema` as in the JSON Schema Test Suite.
+/// Checks the inputs made for a schema. Gives the number of probes that can be sent.
+fn sound_probes(schema: &Value) -> usize {
+    let Some((control, probes)) = plan_as(ToolKind::Imperative, schema, 1) else { return 0 };
+    assert_sound(schema, control.as_ref(), &probes);
+    probes.iter().filter(|probe| probe.mutation.is_ok()).count()
+}
+
+/// A tool's input is an object, so other schemas are exercised as a field.
+fn as_field(schema: &Value) -> Value {
+    json!({"type": "object", "properties": {"field": schema}, "required": ["field"]})
+}
+
+/// The file holds a list of objects with an `inputSchema`, or with a `schema` as in the JSON Schema Test Suite.
+fn schemas_in(file: &Path) -> Vec<Value> {
+    let entries: Vec<Value> = serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+    entries.iter().filter_map(|entry| entry.get("inputSchema").or(entry.get("schema"))).cloned().collect()
+}
+
+/// `WMCP_SCHEMAS=FILE:FILE` adds files of your own.
 #[test]
-#[ignore = "needs WMCP_SCHEMAS"]
 fn outside_schemas() {
-    let (mut schemas, mut sendable) = (0, 0);
-    for file in std::env::split_paths(&std::env::var_os("WMCP_SCHEMAS").unwrap()) {
-        let entries: Vec<Value> = serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
-        for given in entries.iter().filter_map(|entry| entry.get("inputSchema").or(entry.get("schema"))) {
-            schemas += 1;
-            // A tool's input is an object, so other schemas are exercised as a field.
-            for schema in [
-                given.clone(),
-                json!({"type": "object", "properties": {"field": given}, "required": ["field"]}),
-            ] {
-                let Some((control, probes)) = plan_as(ToolKind::Imperative, &schema, 1) else { continue };
-                assert_sound(&schema, control.as_ref(), &probes);
-                sendable += probes.iter().filter(|probe| probe.mutation.is_ok()).count();
-            }
-        }
+    let demos = schemas_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/demo-tools.json"));
+    assert_eq!(demos.len(), 46);
+    for schema in &demos {
+        let (_, probes) = plan(schema);
+        let has_fields = schema["properties"].as_object().is_some_and(|fields| !fields.is_empty());
+        assert!(!has_fields || !listed(&probes, true).is_empty(), "no probe for {schema}");
+        assert!(sound_probes(&as_field(schema)) > 0, "no probe for {schema} as a field");
     }
-    println!("{schemas} schemas, {sendable} probes");
-    assert!(schemas > 0);
+
+    let Some(files) = std::env::var_os("WMCP_SCHEMAS") else { return };
+    let schemas: Vec<Value> = std::env::split_paths(&files).flat_map(|file| schemas_in(&file)).collect();
+    let sendable: usize =
+        schemas.iter().map(|schema| sound_probes(schema) + sound_probes(&as_field(schema))).sum();
+    println!("{} schemas, {sendable} probes", schemas.len());
+    assert!(!schemas.is_empty());
 }
