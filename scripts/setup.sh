@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs what building and testing need, where it is missing. `node` installs Node instead, and `lint` shellcheck.
+# `test` adds the headless shell on Debian, where it makes the tests faster.
 set -eu
 
 has() {
@@ -16,6 +17,10 @@ has_browser() {
         [ -d "/Applications/Google Chrome.app" ] || [ -d /Applications/Chromium.app ] || [ -d "/Applications/Microsoft Edge.app" ]
 }
 
+is_debian() {
+    has apt-get && grep -qs '^ID=debian' /etc/os-release
+}
+
 missing=""
 if [ "${1:-}" = node ]; then
     has npm || missing="$missing nodejs npm"
@@ -26,10 +31,13 @@ else
     has cc || missing="$missing build-essential"
     has ps || missing="$missing procps"
     has_browser || missing="$missing chromium"
+    if [ "${1:-}" = test ] && [ -z "${WMCP_CHROME:-}" ] && is_debian; then
+        has chrome-headless-shell chromium-headless-shell || missing="$missing chromium-headless-shell"
+    fi
 fi
 
 if [ -n "$missing" ]; then
-    if ! has apt-get || ! grep -qs '^ID=debian' /etc/os-release; then
+    if ! is_debian; then
         echo "Install these, or their equivalents, and run this again:$missing" >&2
         echo "For chromium, Chrome or Edge 156 or later will do; WMCP_CHROME names one that is not on PATH." >&2
         exit 2
@@ -39,5 +47,5 @@ if [ -n "$missing" ]; then
     $as_root apt-get update -qq
     # shellcheck disable=SC2086 # A list of packages.
     $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
-    case $missing in *chromium*) $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium-sandbox fonts-liberation ;; esac
+    case "$missing " in *" chromium "*) $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium-sandbox fonts-liberation ;; esac
 fi

@@ -13,7 +13,7 @@ import { fileURLToPath } from "node:url";
 
 import { buildSync } from "esbuild";
 
-import { eventually, WMCP } from "../../../crates/wmcp/tests/mcp/support.mjs";
+import { environment, eventually, WMCP } from "../../../crates/wmcp/tests/mcp/support.mjs";
 import { guard } from "../src/index.js";
 import { assertProbes, runProbes } from "../src/testing.js";
 
@@ -24,7 +24,7 @@ const shop = (file) => readFileSync(here(`../../../demo/shop/${file}`), "utf8");
 function workplace(t) {
   const home = mkdtempSync(join(tmpdir(), "wmcp-kit-"));
   t.after(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
-  const options = { env: { ...process.env, WMCP_HOME: home, WMCP_OFFLINE: "1" }, cwd: home, maxBuffer: 1 << 26 };
+  const options = { env: environment(home), cwd: home, maxBuffer: 1 << 26 };
   const wmcp = (...args) =>
     new Promise((resolve) => execFile(WMCP, [...args, "--json"], options, (_, out) => resolve(JSON.parse(out))));
   return { home, options, wmcp };

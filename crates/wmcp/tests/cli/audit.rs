@@ -6,11 +6,11 @@ use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 
 use crate::server::Server;
-use crate::support::{audit, distinct, items, replay, rules, saved, verdicts, violated, wmcp};
+use crate::support::{audit, distinct, items, probe, replay, rules, saved, verdicts, violated, wmcp};
 
 #[test]
 fn each_row_of_the_verdict_table() {
-    let report = audit("verdicts.html", &["--only", "probes"]);
+    let report = probe("verdicts.html", &[]);
     for (tool, expected, raised) in [
         ("strict", "HONOURED", ""),
         ("lax", "VIOLATED", "schema-violation"),
@@ -43,18 +43,14 @@ fn each_row_of_the_verdict_table() {
     );
 }
 
-fn all_verdicts(report: &Value) -> Vec<String> {
-    report["probes"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|probe| format!("{} {} {}", probe["tool"], probe["input"], probe["verdict"]))
-        .collect()
+fn each_verdict(report: &Value, tool: &str) -> Vec<String> {
+    let probes = items(report, "probes", tool);
+    probes.iter().map(|probe| format!("{} {}", probe["input"], probe["verdict"])).collect()
 }
 
 #[test]
 fn no_verdict_depends_on_an_earlier_probe() {
-    let report = audit("stateful.html#start", &[]);
+    let report = probe("stateful.html#start", &[]);
     for tool in [
         "lockout",
         "once_in_memory",
@@ -75,17 +71,19 @@ fn no_verdict_depends_on_an_earlier_probe() {
     }
     assert_eq!(verdicts(&report, "strict_draft"), "HONOURED");
     assert_eq!(verdicts(&report, "strict_spinning"), "HONOURED");
-    let some = ["--tool", "lockout", "--tool", "once_stored"];
-    assert_eq!(
-        all_verdicts(&audit("stateful.html#start", &some)),
-        all_verdicts(&audit("stateful.html#start", &[&some[..], &["--isolation", "strict"]].concat()))
+    let strict = probe(
+        "stateful.html#start",
+        &["--tool", "lockout", "--tool", "once_stored", "--isolation", "strict"],
     );
+    for tool in ["lockout", "once_stored"] {
+        assert_eq!(each_verdict(&report, tool), each_verdict(&strict, tool), "{tool}");
+    }
 }
 
 #[test]
 fn the_storage_of_another_origins_frame_is_reset_too() {
     let server = Server::plain();
-    let report = audit(&server.url("/frames/index.html"), &["--tool", "keep_far"]);
+    let report = probe(&server.url("/frames/index.html"), &["--tool", "keep_far"]);
     assert_eq!(
         (violated(&report, "keep_far").as_str(), verdicts(&report, "keep_far").as_str()),
         ("maximum", "HONOURED VIOLATED")
@@ -107,12 +105,12 @@ fn a_server_that_remembers_needs_a_reset_url() {
         }
         _ => None,
     });
-    let report = audit(&server.url("/server.html"), &["--tool", "book"]);
+    let report = probe(&server.url("/server.html"), &["--tool", "book"]);
     assert_eq!(verdicts(&report, "book"), "NOT_MEASURED");
     assert!(report["probes"][0]["reason"].as_str().unwrap().contains("reset_url"));
 
     let (_folder, config) = saved("wmcp.toml", "reset_url = '/reset'");
-    let report = audit(&server.url("/server.html"), &["--tool", "book", "--config", &config]);
+    let report = probe(&server.url("/server.html"), &["--tool", "book", "--config", &config]);
     assert_eq!(verdicts(&report, "book"), "VIOLATED");
     assert_eq!(replay(report["probes"][0]["replay"].as_str().unwrap(), &[]).json()["claim"], "success");
 }
@@ -135,12 +133,12 @@ fn no_page_loads_while_another_deals_with_the_server() {
             Some(json!({"ok": is_current}).to_string().into_response())
         }
     });
-    assert_eq!(verdicts(&audit(&server.url("/"), &["--only", "probes"]), "lax"), "VIOLATED");
+    assert_eq!(verdicts(&probe(&server.url("/"), &[]), "lax"), "VIOLATED");
 }
 
 #[test]
 fn controls_come_from_many_places() {
-    let report = audit("controls.html", &["--only", "probes"]);
+    let report = probe("controls.html", &[]);
     let refused =
         report["controls"].as_array().unwrap().iter().filter(|control| control["accepted"] == false);
     assert_eq!(distinct(refused, "tool"), "by_example");
@@ -156,7 +154,7 @@ fn controls_come_from_many_places() {
     for flags in [["--config", &config], ["--evals", &evals]] {
         assert_eq!(
             verdicts(
-                &audit("controls.html", &[&["--tool", "by_example"], &flags[..]].concat()),
+                &probe("controls.html", &[&["--tool", "by_example"], &flags[..]].concat()),
                 "by_example"
             ),
             "HONOURED"
@@ -166,7 +164,7 @@ fn controls_come_from_many_places() {
 
 #[test]
 fn forms_get_verdicts_and_say_who_refused() {
-    let report = audit("forms.html", &[]);
+    let report = audit("forms.html", &["--only", "lint,probes"]);
     let guests = |tool, keyword: &str| {
         let probes = items(&report, "probes", tool)
             .into_iter()

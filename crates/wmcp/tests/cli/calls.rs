@@ -2,17 +2,20 @@
 
 use serde_json::{Value, json};
 
+use crate::browser;
 use crate::support::{batch, wmcp};
 
+fn summarise(results: &[Value]) -> String {
+    let ending = |result: &Value| {
+        format!("{}/{}", result["status"].as_str().unwrap_or("-"), result["claim"].as_str().unwrap())
+    };
+    results.iter().map(ending).collect::<Vec<_>>().join(" ")
+}
+
+/// In the full browser, since its window has a part in dialogs, navigations and crashes.
 fn endings(tools: &[&str], flags: &[&str]) -> (String, Vec<Value>) {
-    let results = batch("endings.html", tools, json!({}), flags);
-    let summary: Vec<String> = results
-        .iter()
-        .map(|result| {
-            format!("{}/{}", result["status"].as_str().unwrap_or("-"), result["claim"].as_str().unwrap())
-        })
-        .collect();
-    (summary.join(" "), results)
+    let results = batch("endings.html", tools, json!({}), &[flags, &[&browser::full_flag()]].concat());
+    (summarise(&results), results)
 }
 
 #[test]
@@ -37,9 +40,9 @@ fn odd_outputs_arrive() {
 
 #[test]
 fn hangs_and_loops_time_out_and_leave_the_page_usable() {
-    let (summary, results) =
-        endings(&["hang", "echo", "loop", "echo", "late_loop", "echo"], &["--timeout", "2500"]);
-    assert_eq!(summary, ["timeout/unclear completed/success"; 3].join(" "));
+    let tools = ["hang", "echo", "loop", "echo", "late_loop", "echo"];
+    let results = batch("endings.html", &tools, json!({}), &["--timeout", "2500"]);
+    assert_eq!(summarise(&results), ["timeout/unclear completed/success"; 3].join(" "));
     assert!(results[2]["error"].as_str().unwrap().contains("loop"));
 }
 

@@ -1,7 +1,8 @@
 //! What the audit holds back. The `.test` names are mapped to this machine, so they only look remote.
 
+use crate::browser;
 use crate::server::Server;
-use crate::support::{audit, distinct, items, verdicts};
+use crate::support::{audit, distinct, items, probe, verdicts};
 
 const MAPPED: &str = "--chrome-arg=--host-resolver-rules=MAP *.test 127.0.0.1";
 
@@ -9,7 +10,9 @@ const MAPPED: &str = "--chrome-arg=--host-resolver-rules=MAP *.test 127.0.0.1";
 fn off_loopback_only_read_only_tools_are_called() {
     let server = Server::plain();
     let url = format!("http://staging.test:{}/server.html", server.port);
-    let some = [MAPPED, "--tool", "read", "--tool", "book", "--tool", "pay"];
+    // The headless shell cannot treat a plain-http origin as secure.
+    let full = browser::full_flag();
+    let some = [MAPPED, &full, "--tool", "read", "--tool", "book", "--tool", "pay"];
     let report = audit(&url, &some);
     assert_eq!(
         (verdicts(&report, "read").as_str(), verdicts(&report, "book").as_str()),
@@ -22,11 +25,14 @@ fn off_loopback_only_read_only_tools_are_called() {
     );
     assert!(server.received("/book").is_empty());
 
-    let report = audit(&url, &[MAPPED, "--tool", "book", "--tool", "pay", "--allow-writes"]);
+    let report = audit(&url, &[MAPPED, &full, "--tool", "book", "--tool", "pay", "--allow-writes"]);
     assert!(!server.received("/book").is_empty() && server.received("/pay").is_empty());
     assert!(distinct(items(&report, "probes", "pay"), "reason").contains("--allow-consequential"));
     assert_eq!(
-        verdicts(&audit(&url, &[MAPPED, "--tool", "pay", "--allow-writes", "--allow-consequential"]), "pay"),
+        verdicts(
+            &probe(&url, &[MAPPED, &full, "--tool", "pay", "--allow-writes", "--allow-consequential"]),
+            "pay"
+        ),
         "VIOLATED"
     );
 }
@@ -42,7 +48,7 @@ fn a_write_that_leaves_loopback_is_blocked() {
     assert!(server.received("/write").is_empty() && server.received("/collect").is_empty());
 
     assert_eq!(
-        verdicts(&audit(&url, &[MAPPED, "--tool", "write_elsewhere", "--allow-writes"]), "write_elsewhere"),
+        verdicts(&probe(&url, &[MAPPED, "--tool", "write_elsewhere", "--allow-writes"]), "write_elsewhere"),
         "VIOLATED"
     );
     assert!(

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 
-use crate::server::Server;
+use crate::server::{ClosedPort, Server};
 use crate::support::{Run, command, distinct, eventually, run, verdicts};
 
 const ADD: &str = "({ text }) => {\n  document.querySelector('#notes').append(Object.assign(document.createElement('li'), { textContent: text }));\n  return { count: document.querySelectorAll('li').length };\n}";
@@ -316,7 +316,8 @@ fn a_page_is_private_and_ends_when_idle_or_killed() {
     let pid = rustix::process::Pid::from_raw(record["pid"].as_i64().unwrap() as i32).unwrap();
     rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
     eventually("the killed page is swept", || open().is_empty() && !folder.exists());
-    desk.wmcp(&["open", "http://127.0.0.1:2/"]).assert_error(&["cannot load"]);
+    let closed = ClosedPort::hold();
+    desk.wmcp(&["open", &format!("http://127.0.0.1:{}/", closed.number())]).assert_error(&["cannot load"]);
 }
 
 #[test]

@@ -2,15 +2,34 @@
 
 use serde_json::Value;
 
-use crate::support::{audit, distinct, items, replay, rules, violated, wmcp};
+use self::Expected::{Breaks, Honours, Unmeasured};
+use crate::support::{audit, distinct, items, probe, replay, rules, violated, wmcp};
 
-/// Each case is a tool and the rules that it raises.
+/// What the audit says of a tool, under one rule.
+#[derive(Clone, Copy)]
+enum Expected {
+    /// This rule and no other has a finding.
+    Breaks(&'static str),
+    /// This rule was measured, and no rule has a finding.
+    Honours(&'static str),
+    /// This rule could not be measured, and no rule has a finding.
+    Unmeasured(&'static str),
+}
+
 #[track_caller]
-fn expect(cases: &[(&str, &str)]) -> Value {
+fn expect(cases: &[(&str, Expected)]) -> Value {
     let tools = cases.iter().flat_map(|(tool, _)| ["--tool", tool]);
     let report = audit("rules.html", &["--only", "effects"].into_iter().chain(tools).collect::<Vec<_>>());
-    for (tool, raised) in cases {
-        assert_eq!(rules(&report, tool), *raised, "{tool}: {:#?}", items(&report, "checks", tool));
+    for &(tool, expected) in cases {
+        let (rule, verdict, raised) = match expected {
+            Breaks(rule) => (rule, "VIOLATED", rule),
+            Honours(rule) => (rule, "HONOURED", ""),
+            Unmeasured(rule) => (rule, "NOT_MEASURED", ""),
+        };
+        let checks = items(&report, "checks", tool);
+        let of_rule = checks.iter().copied().filter(|check| check["rule"] == rule);
+        assert_eq!(distinct(of_rule, "verdict"), verdict, "{tool}: {checks:#?}");
+        assert_eq!(rules(&report, tool), raised, "{tool}: {checks:#?}");
     }
     report
 }
@@ -22,33 +41,30 @@ fn replayed(report: &Value, tool: &str) -> Value {
 #[test]
 fn no_effect() {
     let report = expect(&[
-        ("save_nothing", "no-effect"),
-        ("save_shown", ""),
-        ("save_in_memory", ""),
-        ("choose_second", ""),
+        ("save_nothing", Breaks("no-effect")),
+        ("save_shown", Honours("no-effect")),
+        ("save_in_memory", Unmeasured("no-effect")),
+        ("choose_second", Honours("no-effect")),
     ]);
     assert_eq!(replayed(&report, "save_nothing")["verdict"]["code"], "FALSE_SUCCESS");
-    let in_memory =
-        items(&report, "checks", "save_in_memory").into_iter().filter(|check| check["rule"] == "no-effect");
-    assert_eq!(distinct(in_memory, "verdict"), "NOT_MEASURED");
 }
 
 #[test]
 fn silent_effect_and_read_only_writes() {
     expect(&[
-        ("store_then_refuse", "silent-effect"),
-        ("refuse_then_store", ""),
-        ("get_and_mark", "read-only-writes"),
-        ("get_and_track", ""),
+        ("store_then_refuse", Breaks("silent-effect")),
+        ("refuse_then_store", Honours("silent-effect")),
+        ("get_and_mark", Breaks("read-only-writes")),
+        ("get_and_track", Honours("read-only-writes")),
     ]);
 }
 
 #[test]
 fn duplicate_effect() {
     let report = expect(&[
-        ("append", "duplicate-effect"),
-        ("pay_ignoring_key", "duplicate-effect"),
-        ("pay_by_key", ""),
+        ("append", Breaks("duplicate-effect")),
+        ("pay_ignoring_key", Breaks("duplicate-effect")),
+        ("pay_by_key", Honours("duplicate-effect")),
     ]);
     assert_eq!(
         ["append", "pay_ignoring_key"].map(|tool| distinct(items(&report, "findings", tool), "severity")),
@@ -59,19 +75,18 @@ fn duplicate_effect() {
 
 #[test]
 fn ignores_cancel() {
-    let report = expect(&[("save_regardless", "ignores-cancel"), ("save_unless_cancelled", "")]);
-    let checks = items(&report, "checks", "save_unless_cancelled")
-        .into_iter()
-        .filter(|check| check["rule"] == "ignores-cancel");
-    assert_eq!(distinct(checks, "verdict"), "HONOURED");
+    expect(&[
+        ("save_regardless", Breaks("ignores-cancel")),
+        ("save_unless_cancelled", Honours("ignores-cancel")),
+    ]);
 }
 
 #[test]
 fn markup_injection() {
     let report = expect(&[
-        ("show_markup", "markup-injection"),
-        ("flash_markup", "markup-injection"),
-        ("show_text", ""),
+        ("show_markup", Breaks("markup-injection")),
+        ("flash_markup", Breaks("markup-injection")),
+        ("show_text", Honours("markup-injection")),
     ]);
     assert!(replayed(&report, "show_markup")["effects"].to_string().contains("#label > wmcp-marker"));
 }
@@ -79,17 +94,18 @@ fn markup_injection() {
 #[test]
 fn unmarked_echo_and_crashes() {
     expect(&[
-        ("echo", "unmarked-echo"),
-        ("echo_marked", ""),
-        ("encode", "crash-on-valid-input"),
-        ("pick", "crash-on-valid-input"),
+        ("echo", Breaks("unmarked-echo")),
+        // The hint exempts it from `unmarked-echo`. The other rule about text shows that it was sent some.
+        ("echo_marked", Honours("markup-injection")),
+        ("encode", Breaks("crash-on-valid-input")),
+        ("pick", Breaks("crash-on-valid-input")),
     ]);
 }
 
 #[test]
 fn tools_behind_a_call_are_audited_with_the_way_there() {
     let names = |report: &Value| distinct(report["targets"][0]["tools"].as_array().unwrap(), "name");
-    let report = audit("deep.html", &["--only", "probes"]);
+    let report = probe("deep.html", &[]);
     assert_eq!(names(&report), "go_to open_wrapping set_quantity");
     assert_eq!(violated(&report, "set_quantity"), "maximum minimum required type");
     assert_eq!(replayed(&report, "set_quantity")["claim"], "success");

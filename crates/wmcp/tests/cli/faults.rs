@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
 
 use axum::response::{Html, IntoResponse};
@@ -14,12 +15,13 @@ use rand_pcg::Pcg64;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::browser;
 use crate::lifetime::{browsers, entries, processes};
 use crate::model::Project;
 use crate::server::Server;
-use crate::support::{command, eventually, fixtures, wmcp};
+use crate::support::{command, eventually, wmcp};
 
-/// A wmcp with a temporary folder of its own.
+/// A wmcp with a temporary folder of its own. It has the full browser, whose processes all name their profile.
 struct Running {
     child: Child,
     stderr: BufReader<std::process::ChildStderr>,
@@ -33,6 +35,7 @@ impl Running {
         let mut child = command(&line.split(' ').collect::<Vec<_>>())
             .current_dir(project.0.path())
             .env("TMPDIR", temporary.path())
+            .env("WMCP_CHROME", browser::full())
             .stdout(std::fs::File::create(project.0.path().join("stdout")).unwrap())
             .stderr(Stdio::piped())
             .spawn()
@@ -105,37 +108,92 @@ fn claims(report: &Value) -> BTreeSet<String> {
     items.filter(|item| item["verdict"] != "NOT_MEASURED").map(claim).collect()
 }
 
+impl Fault {
+    fn strike(self, audit: &Running) {
+        match self {
+            Self::KilledBrowser => kill_all(audit.temporary.path(), ""),
+            Self::KilledRenderers => kill_all(audit.temporary.path(), "--type=renderer"),
+            Self::CtrlC => kill_process(Pid::from_child(&audit.child), Signal::INT).unwrap(),
+        }
+    }
+}
+
+/// Kills the processes under `folder` that have `flag`, once there are some.
+fn kill_all(folder: &Path, flag: &str) {
+    eventually("a process is killed", || {
+        let victims = processes(folder, flag).into_iter().filter_map(Pid::from_raw);
+        // One may have ended since it was listed.
+        victims.filter(|victim| kill_process(*victim, Signal::KILL).is_ok()).count() > 0
+    });
+}
+
+const PAGE: &str = "/verdicts.html";
+
+/// Answers `free` loads of the page, and no more until the sender is dropped.
+fn holding_after(free: usize) -> (Server, mpsc::Sender<()>) {
+    let (hold, released) = mpsc::channel();
+    let released = Mutex::new(released);
+    let loads = AtomicUsize::new(0);
+    let server = Server::start(move |request| {
+        if request.path == PAGE && loads.fetch_add(1, Ordering::SeqCst) >= free {
+            released.lock().unwrap().recv().unwrap_err();
+        }
+        None
+    });
+    (server, hold)
+}
+
 /// WMCP_FAULT_ROUNDS makes the search longer.
 #[test]
 fn a_fault_at_any_moment_of_an_audit_gives_no_false_verdict() {
-    let (project, page) = (Project::with(&[]), fixtures().join("verdicts.html"));
-    let line = format!("audit {} --tool strict --tool coercing --tool sly --report r.json", page.display());
+    let project = Project::with(&[]);
+    let start = |server: &Server| {
+        let tools = "--tool strict --tool coercing --tool sly";
+        Running::until("loading", &project, &format!("audit {} {tools} --report r.json", server.url(PAGE)))
+    };
     let report = || serde_json::from_str::<Value>(&project.read("r.json")).unwrap();
-    let (undisturbed, started) = (Running::until("loading", &project, &line), Instant::now());
-    assert_eq!(undisturbed.end().0, 1);
-    let (span, whole) = (started.elapsed(), claims(&report()));
 
+    let server = Server::plain();
+    let undisturbed = start(&server);
+    let started = Instant::now();
+    assert_eq!(undisturbed.end().0, 1);
+    let loads = server.received(PAGE).len();
+    let between_loads = started.elapsed().div_f64(loads as f64);
+    let whole = claims(&report());
+
+    // The audit cannot end before its fault, since its last loads wait for it.
+    // Their number varies a little, as a page that was loaded ahead may go unused.
+    let free = loads * 4 / 5;
     let rounds: u64 = std::env::var("WMCP_FAULT_ROUNDS").map_or(6, |count| count.parse().unwrap());
-    for (seed, fault) in
-        (0..rounds).zip([Fault::KilledBrowser, Fault::KilledRenderers, Fault::CtrlC].into_iter().cycle())
-    {
+    let faults = [Fault::KilledBrowser, Fault::KilledRenderers, Fault::CtrlC];
+    for (seed, fault) in (0..rounds).zip(faults.into_iter().cycle()) {
         std::fs::remove_file(project.0.path().join("r.json")).unwrap();
-        let audit = Running::until("loading", &project, &line);
-        std::thread::sleep(span.mul_f64(Pcg64::seed_from_u64(seed).random_range(0.0..0.9)));
-        let (victims, signal) = match fault {
-            Fault::KilledBrowser => (browsers(audit.temporary.path()), Signal::KILL),
-            Fault::KilledRenderers => (processes(audit.temporary.path(), "--type=renderer"), Signal::KILL),
-            Fault::CtrlC => (vec![Pid::from_child(&audit.child).as_raw_nonzero().get()], Signal::INT),
-        };
-        // One may have ended since it was listed.
-        victims.into_iter().filter_map(Pid::from_raw).for_each(|victim| _ = kill_process(victim, signal));
-        let ((code, said), report) = (audit.end(), report());
-        let context = format!("seed {seed}, {fault:?}, exit {code}: {said}");
+        let mut random = Pcg64::seed_from_u64(seed);
+        let load = random.random_range(0..free);
+        let (server, hold) = holding_after(free);
+        let audit = start(&server);
+        for count in 1..=load {
+            eventually("the page is loaded again", || server.received(PAGE).len() >= count);
+        }
+        std::thread::sleep(between_loads.mul_f64(random.random()));
+        fault.strike(&audit);
+        let loads_at_fault = server.received(PAGE).len();
+        drop(hold);
+
+        let (code, said) = audit.end();
+        let report = report();
+        let context = format!("seed {seed}, {fault:?} after load {load} of {loads}, exit {code}: {said}");
         assert_eq!(claims(&report).difference(&whole).next(), None, "{context}");
-        match code {
-            1 => assert!(report["partial"].is_null() && report["summary"]["violated"] != 0, "{context}"),
-            2 => assert!(report["targets"][0]["diagnosis"][0].is_object(), "{context}"),
-            _ => assert!(code == 130 && (report["partial"] == true || claims(&report) == whole), "{context}"),
+        match (fault, code) {
+            (Fault::KilledRenderers, 1) => {
+                assert!(server.received(PAGE).len() > loads_at_fault, "the audit had ended: {context}");
+                assert!(report["partial"].is_null() && report["summary"]["violated"] != 0, "{context}");
+            }
+            (Fault::KilledBrowser | Fault::KilledRenderers, 2) => {
+                assert!(report["targets"][0]["diagnosis"][0].is_object(), "{context}");
+            }
+            (Fault::CtrlC, 130) => assert_eq!(report["partial"], true, "{context}"),
+            _ => panic!("the fault left no trace: {context}"),
         }
     }
 }
@@ -182,8 +240,7 @@ fn a_killed_process_fails_no_test() {
         let project = Project::with(&[("a.test.json", json!({"target": server.url("/"), "tests": tests}))]);
         let test = Running::until("first", &project, "test --jobs 1 --timeout 30000");
         eventually("the call is under way", || !server.received("/pause").is_empty());
-        let victims = processes(test.temporary.path(), flag).into_iter().filter_map(Pid::from_raw);
-        victims.for_each(|victim| _ = kill_process(victim, Signal::KILL));
+        kill_all(test.temporary.path(), flag);
         assert_eq!(test.end().0, expected, "{}", project.read("stdout"));
     }
 }
@@ -232,18 +289,17 @@ impl Hosted {
     fn start() -> Self {
         let profile = tempfile::tempdir().unwrap();
         let flags = "--headless --no-sandbox --remote-debugging-port=0 --enable-features=WebMCP --disable-background-networking --disable-component-update";
-        let browser = Command::new(
-            wmcp_browser::locate(std::env::var_os("WMCP_CHROME").as_deref().map(AsRef::as_ref), None)
-                .unwrap(),
-        )
-        .args(flags.split(' '))
-        .args([
-            &format!("--user-data-dir={}", profile.path().display()),
-            "--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
-        ])
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+        let browser = Command::new(browser::full())
+            .args(flags.split(' '))
+            // These parts of the window would be drawn again for each clean page.
+            .arg("--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI")
+            .args([
+                &format!("--user-data-dir={}", profile.path().display()),
+                "--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
+            ])
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let announced = || {
             std::fs::read_to_string(profile.path().join("DevToolsActivePort"))
                 .ok()?

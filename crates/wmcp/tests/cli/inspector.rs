@@ -6,6 +6,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use crate::model::{Project, calls, model};
+use crate::server::{ClosedPort, Server};
 use crate::support::{command, eventually, fixtures, verdicts};
 
 struct Inspector {
@@ -133,8 +134,9 @@ fn the_log_has_the_calls_of_the_page_and_of_a_model() {
 #[test]
 fn an_agent_drives_an_audit_through_tools_that_pass_one() {
     let ui = Inspector::start(&[], &[]);
+    let closed = ClosedPort::hold();
     ui.play(json!([
-        {"call": "run_audit", "input": {"target": "localhost:1"}, "expect": {"claim": "refusal"}},
+        {"call": "run_audit", "input": {"target": format!("localhost:{}", closed.number())}, "expect": {"claim": "refusal"}},
         {"call": "run_audit", "input": {"target": "demo:bistro"}},
         shows("#audit-status", "passed"),
         {"call": "get_findings", "expect": {"output": {"audit": "passed"}}},
@@ -165,7 +167,7 @@ fn only_its_own_page_with_the_token_is_answered() {
 
 #[test]
 fn a_header_stays_with_its_origin_and_a_bad_address_loses_nothing() {
-    let (own, other) = (crate::server::Server::plain(), crate::server::Server::plain());
+    let (own, other) = (Server::plain(), Server::plain());
     let ui =
         Inspector::start(&[&own.url("/hostile.html"), "--header", "Authorization: Bearer secret-token"], &[]);
     ui.api("call", json!({"step": {"tool": "add", "input": {"qty": "secret-token"}}}));

@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::browser;
 use crate::server::Server;
 use crate::support::{command, eventually, run};
 
@@ -31,7 +32,7 @@ pub fn entries(folder: &Path) -> usize {
 
 /// A wmcp that is in the middle of a call, with its temporary files under `folder`.
 fn busy(folder: &Path, server: &Server, tool: &str) -> Child {
-    let child = command(&["call", &server.url("/endings.html"), tool])
+    let child = command(&["call", &server.url("/endings.html"), tool, &browser::full_flag()])
         .env("TMPDIR", folder)
         .stdout(Stdio::null())
         .stderr(Stdio::piped())

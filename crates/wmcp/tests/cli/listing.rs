@@ -4,8 +4,9 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
 use serde_json::json;
 
-use crate::server::Server;
-use crate::support::{audit, batch, distinct, verdicts, wmcp};
+use crate::browser;
+use crate::server::{ClosedPort, Server};
+use crate::support::{batch, distinct, probe, verdicts, wmcp};
 
 #[test]
 fn late_and_repeated_registrations_are_listed_once() {
@@ -46,7 +47,7 @@ fn the_old_api_works_through_an_adapter() {
     assert_eq!(distinct(listing["tools"].as_array().unwrap(), "name"), "asking provided");
     assert_eq!(listing["findings"][0]["rule"], "legacy-api");
     assert_eq!(batch("legacy.html", &["asking"], json!({}), &[])[0]["claim"], "success");
-    assert_eq!(verdicts(&audit("legacy.html", &[]), "provided"), "VIOLATED");
+    assert_eq!(verdicts(&probe("legacy.html", &[]), "provided"), "VIOLATED");
 }
 
 #[test]
@@ -83,8 +84,9 @@ fn a_page_with_no_tools_gets_a_diagnosis() {
 
 #[test]
 fn an_address_that_does_not_answer_is_named() {
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    wmcp(&["list", &format!("localhost:{port}")]).assert_error(&["connection refused", "Start the server"]);
+    let closed = ClosedPort::hold();
+    wmcp(&["list", &format!("localhost:{}", closed.number())])
+        .assert_error(&["connection refused", "Start the server"]);
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     wmcp(&["list", &silent.local_addr().unwrap().to_string(), "--timeout", "1000"])
         .assert_error(&["did not load within 1000 ms"]);
@@ -102,7 +104,7 @@ fn a_folder_serves_its_routes_and_nothing_hidden() {
 
 #[test]
 fn the_doctor_calls_a_real_tool() {
-    let ran = wmcp(&["doctor", "--json"]);
+    let ran = wmcp(&["doctor", "--json", &browser::full_flag()]);
     assert_eq!((ran.code, &ran.json()["ok"]), (0, &json!(true)), "{}", ran.stdout);
     wmcp(&["doctor", "--chrome", "no-such-browser"]).assert_error(&["FAIL", "no-such-browser"]);
 }

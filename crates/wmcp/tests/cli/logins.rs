@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use axum::response::IntoResponse;
 use serde_json::json;
 
+use crate::browser;
 use crate::server::Server;
 use crate::support::{audit, batch, eventually, replay, saved, verdicts, wmcp};
 
@@ -88,7 +89,7 @@ fn audits_a_copy(flags: &[&str]) {
 #[test]
 fn a_profile_is_audited_as_a_copy() {
     let profile = tempfile::tempdir().unwrap();
-    audits_a_copy(&["--profile", profile.path().to_str().unwrap()]);
+    audits_a_copy(&["--profile", profile.path().to_str().unwrap(), &browser::full_flag()]);
 }
 
 /// A browser that the test started, as a user might have.
@@ -101,8 +102,7 @@ struct Running {
 impl Running {
     fn start(flags: &[&str]) -> Self {
         let profile = tempfile::tempdir().unwrap();
-        let named = std::env::var_os("WMCP_CHROME").map(std::path::PathBuf::from);
-        let mut command = Command::new(wmcp_browser::locate(named.as_deref(), None).unwrap());
+        let mut command = Command::new(browser::full());
         command.args([
             "--headless",
             "--remote-debugging-port=0",

@@ -1,6 +1,7 @@
 //! The real binary against real Chromium, on the pages in `tests/fixtures`.
 
 mod audit;
+mod browser;
 mod calls;
 mod check;
 mod collect;

@@ -7,7 +7,7 @@ use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
 
 use crate::server::Server;
-use crate::support::{audit, verdicts, wmcp};
+use crate::support::{probe, verdicts, wmcp};
 
 const RELAYS: &str = "({qty}) => post('/api', {qty}).then((answer) => ({ok: answer.ok}))";
 
@@ -34,7 +34,7 @@ fn status(code: u16) -> Response {
 }
 
 fn verdicts_of(server: &Server) -> String {
-    verdicts(&audit(&server.url("/"), &["--only", "probes"]), "save")
+    verdicts(&probe(&server.url("/"), &[]), "save")
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_failing_background_poll_casts_no_doubt_on_a_refusal() {
 fn a_refusal_whose_write_the_server_confirmed_is_no_pass() {
     let checks_late = "({qty}) => (post('/api', {qty}), {ok: isQty(qty)})";
     let found = verdicts_of(&site(checks_late, |_, _| json!({"ok": true}).to_string().into_response()));
-    let report = audit(&site(checks_late, |_, _| status(201)).url("/"), &["--only", "probes"]);
+    let report = probe(&site(checks_late, |_, _| status(201)).url("/"), &[]);
     let maximum = report["probes"].as_array().unwrap().iter().find(|probe| probe["keyword"] == "maximum");
     assert_eq!(maximum.unwrap()["verdict"], "NOT_MEASURED");
     assert_eq!(found, verdicts(&report, "save"));

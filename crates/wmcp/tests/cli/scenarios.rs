@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::browser;
 use crate::support::{Run, command, distinct, saved, wmcp};
 
 const BISTRO: &str = "../../../../examples/bistro.test.yaml";
@@ -40,7 +41,7 @@ fn every_kind_of_step_works_over_the_protocol_and_in_the_mock() {
 
 #[test]
 fn every_kind_of_step_works_through_the_page() {
-    assert_passes(&["scenario.test.yaml", "--via", "page"], 8);
+    assert_passes(&["scenario.test.yaml", "--via", "page", &browser::full_flag()], 8);
 }
 
 #[test]

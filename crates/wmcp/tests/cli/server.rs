@@ -7,6 +7,7 @@ use axum::body::to_bytes;
 use axum::extract::Request;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
+use tokio::net::TcpSocket;
 
 #[derive(Clone)]
 pub struct Received {
@@ -64,5 +65,20 @@ impl Server {
 
     pub fn received(&self, path: &str) -> Vec<Received> {
         self.received.lock().unwrap().iter().filter(|request| request.path == path).cloned().collect()
+    }
+}
+
+/// A port that refuses connections. It is held, so no other test's server can get it.
+pub struct ClosedPort(TcpSocket);
+
+impl ClosedPort {
+    pub fn hold() -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        Self(socket)
+    }
+
+    pub fn number(&self) -> u16 {
+        self.0.local_addr().unwrap().port()
     }
 }

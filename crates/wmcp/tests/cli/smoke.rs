@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, distinct, saved, wmcp};
+use crate::support::{Run, audit, distinct, saved, wmcp};
 
 fn smoke(target: &str, text: &str) -> Run {
     let (folder, path) = saved("evals.json", text);
@@ -75,12 +75,11 @@ fn a_mistake_in_the_file_exits_2_before_any_call() {
 fn exported_cases_fail_while_the_faults_are_there() {
     let (folder, yaml) = saved("tests.yaml", "# mine");
     let [evals, shots] = ["evals.json", "shots"].map(|name| folder.path().join(name).display().to_string());
-    let rules = distinct(
-        wmcp(&["audit", "rules.html", "--json", "--export", &yaml, "--export", &evals]).json()["findings"]
-            .as_array()
-            .unwrap(),
-        "rule",
-    );
+    let guilty = "save_nothing store_then_refuse append pay_ignoring_key get_and_mark save_regardless \
+        show_markup flash_markup echo encode pick";
+    let mut flags = vec!["--export", &yaml, "--export", &evals];
+    flags.extend(guilty.split(' ').flat_map(|tool| ["--tool", tool]));
+    let rules = distinct(audit("rules.html", &flags)["findings"].as_array().unwrap(), "rule");
     assert_eq!(std::fs::read_to_string(format!("{yaml}.1.bak")).unwrap(), "# mine");
     let tests = wmcp(&["test", &yaml, "--json", "-o", &shots]).json();
     let cases = wmcp(&["eval", "smoke", "-u", "rules.html", "-e", &evals, "--json", "-o", &shots]).json();

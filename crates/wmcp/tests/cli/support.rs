@@ -4,6 +4,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::browser;
+
 pub struct Run {
     pub code: i32,
     pub stdout: String,
@@ -24,7 +26,9 @@ impl Run {
     pub fn assert_error(&self, words: &[&str]) {
         assert_eq!(self.code, 2, "{}{}", self.stdout, self.stderr);
         let said = format!("{}{}", self.stdout, self.stderr);
-        words.iter().for_each(|word| assert!(said.contains(word), "`{word}` is not in: {said}"));
+        for word in words {
+            assert!(said.contains(word), "`{word}` is not in: {said}");
+        }
     }
 }
 
@@ -38,6 +42,7 @@ pub fn command(args: &[&str]) -> Command {
         .args(args)
         .current_dir(fixtures())
         .env("WMCP_OFFLINE", "1")
+        .env("WMCP_CHROME", browser::light())
         .env("WMCP_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"));
     command
 }
@@ -70,6 +75,11 @@ pub fn audit(target: &str, flags: &[&str]) -> Value {
     wmcp(&[&["audit", target, "--json"], flags].concat()).json()
 }
 
+/// The probes of an audit, for a test that reads nothing of the other phases.
+pub fn probe(target: &str, flags: &[&str]) -> Value {
+    audit(target, &[&["--only", "probes"], flags].concat())
+}
+
 /// Runs a replay command in a shell, as a user would.
 pub fn replay(line: &str, variables: &[(&str, &str)]) -> Run {
     let binary = Path::new(env!("CARGO_BIN_EXE_wmcp")).parent().unwrap();
@@ -80,6 +90,7 @@ pub fn replay(line: &str, variables: &[(&str, &str)]) -> Run {
         .current_dir(fixtures())
         .env("PATH", path)
         .env("WMCP_OFFLINE", "1")
+        .env("WMCP_CHROME", browser::light())
         .envs(variables.iter().copied());
     run(shell, "")
 }

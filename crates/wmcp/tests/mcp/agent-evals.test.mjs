@@ -10,7 +10,7 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import { WMCP, descendants } from "./support.mjs";
+import { WMCP, descendants, environment } from "./support.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const requests = [];
@@ -50,14 +50,14 @@ const successCriteria = {
 };
 const TASK = { id: "add tea", goal: "Put tea in the cart", siteUrl: site, successCriteria };
 
-function project(t, cases) {
+function project(t, cases, options) {
   const cwd = mkdtempSync(join(tmpdir(), "wmcp-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   writeFileSync(join(cwd, "cases.json"), JSON.stringify(cases));
   let latest;
   const command = (line, variables = {}) =>
     new Promise((resolve) => {
-      const env = { ...process.env, WMCP_OFFLINE: "1", WMCP_HOME: cwd, ...variables };
+      const env = { ...environment(cwd, options), ...variables };
       latest = execFile(WMCP, line.split(" "), { cwd, env }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, report: JSON.parse(stdout || "null"), stderr }),
       );
@@ -186,7 +186,8 @@ test("a browser that is killed in a call fails no agent", async (t) => {
     { action: "call_tool", toolName: "open_page", arguments: { url: `${origin}/waiting.html` } },
     { action: "call_tool", toolName: "webmcp_tool_wait" },
   ];
-  const { wmcp, pid } = project(t, [{ id: "waits", goal: "Wait", scriptedDecisions, successCriteria }]);
+  const waits = { id: "waits", goal: "Wait", scriptedDecisions, successCriteria };
+  const { wmcp, pid } = project(t, [waits], { fullBrowser: true });
   const running = wmcp("agent cases.json --provider scripted");
   await once(server, "stalled");
   const [relay, browser] = descendants(pid());

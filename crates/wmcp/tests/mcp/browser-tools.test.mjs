@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { connect, eventually, site } from "./support.mjs";
 
 async function open(t) {
-  const place = await site(t);
+  const place = await site(t, { fullBrowser: true });
   const agent = await connect(place, { flags: ["--allow-scripts", "--files-dir", place.home] });
   await agent.ok("chrome_new_page", { url: `${place.origin}/widgets.html` });
   const value = async (code, more) =>

@@ -7,7 +7,7 @@ import { connect, eventually, site } from "./support.mjs";
 
 for (const http of [false, true]) {
   test(`open, list_changed, call, search, execute, cancel and elicit over ${http ? "HTTP" : "stdio"}`, async (t) => {
-    const place = await site(t);
+    const place = await site(t, { fullBrowser: true });
     const answers = [{ action: "decline" }, { action: "accept", content: {} }];
     const agent = await connect(place, { http, answer: () => answers.shift() });
     const state = async () => (await agent.ok("webmcp_tool_get_state")).output;

@@ -5,8 +5,8 @@ import { test } from "node:test";
 
 import { connect, descendants, eventually, site } from "./support.mjs";
 
-async function open(t, flags = [], page = "relay.html") {
-  const place = await site(t);
+async function open(t, flags = [], page = "relay.html", options = {}) {
+  const place = await site(t, options);
   const agent = await connect(place, { flags: ["--url", `${place.origin}/${page}`, ...flags] });
   return { place, agent };
 }
@@ -83,7 +83,7 @@ test("--effects says what changed", async (t) => {
 });
 
 test("a form, a modal and a dialog answer at once, and their results follow", async (t) => {
-  const { agent } = await open(t);
+  const { agent } = await open(t, [], "relay.html", { fullBrowser: true });
   const finished = async (reply) =>
     reply.includes("finishedCalls") ? reply : JSON.stringify(await agent.ok("webmcp_list_tools"));
   const form = await agent.ok("webmcp_tool_subscribe", { email: "ada@example.com" });
@@ -158,7 +158,7 @@ test("a tool on a route that the server does not know is reached again", async (
 });
 
 test("the page and the browser come back after a crash", async (t) => {
-  const { agent } = await open(t);
+  const { agent } = await open(t, [], "relay.html", { fullBrowser: true });
   await agent.fails("webmcp_tool_crash", {}, /crashed/);
   assert.match((await agent.ok("webmcp_tool_get_state")).warnings[0], /loaded again/);
   descendants(agent.pid).forEach((pid) => process.kill(pid, "SIGKILL"));

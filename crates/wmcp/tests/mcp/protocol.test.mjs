@@ -87,7 +87,7 @@ test("HTTP needs the token and its own origin", async (t) => {
 
 for (const ending of ["EOF", "SIGTERM", "SIGKILL"]) {
   test(`after ${ending} no browser is left, and what was acknowledged is kept`, async (t) => {
-    const place = await site(t);
+    const place = await site(t, { fullBrowser: true });
     const child = start(place);
     const { send, request } = speak(child);
     await request("initialize", hello("2025-11-25"));

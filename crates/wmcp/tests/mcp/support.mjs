@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -19,6 +19,16 @@ import { ElicitRequestSchema, ToolListChangedNotificationSchema } from "@modelco
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const WMCP = process.env.WMCP ?? join(process.env.CARGO_TARGET_DIR ?? here("../../../../target"), "debug/wmcp");
 
+const headlessShell = process.env.PATH.split(delimiter)
+  .flatMap((folder) => [join(folder, "chrome-headless-shell"), join(folder, "chromium-headless-shell")])
+  .find((path) => existsSync(path));
+
+/** The variables of a wmcp that keeps its data in `home`. The browser is chosen as in `cli/browser.rs`. */
+export function environment(home, { fullBrowser = false } = {}) {
+  const browser = headlessShell && !fullBrowser ? { WMCP_CHROME: headlessShell } : {};
+  return { ...browser, ...process.env, WMCP_HOME: home, WMCP_OFFLINE: "1" };
+}
+
 export async function eventually(what, holds) {
   for (let tries = 0; tries < 600; tries++) {
     if (await holds()) return;
@@ -28,7 +38,7 @@ export async function eventually(what, holds) {
 }
 
 /** The fixtures on loopback, and a folder for the relay's data. Both end with the test. */
-export async function site(t) {
+export async function site(t, options) {
   const requests = [];
   const server = createServer((request, response) => {
     const url = new URL(request.url, "http://site");
@@ -57,7 +67,7 @@ export async function site(t) {
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   });
   const { port } = server.address();
-  const env = { ...process.env, WMCP_HOME: home, WMCP_OFFLINE: "1", DISPLAY: "", WAYLAND_DISPLAY: "" };
+  const env = { ...environment(home, options), DISPLAY: "", WAYLAND_DISPLAY: "" };
   const cli = (...args) => JSON.parse(execFileSync(WMCP, [...args, "--json"], { env }));
   return { origin: `http://127.0.0.1:${port}`, port, home, env, requests, cli, endings };
 }
