@@ -1,13 +1,20 @@
-.PHONY: bench bench-long demo test lint-scripts setup
+.PHONY: bench bench-long demo test test-build lint-scripts setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
 	cargo build --locked --release
 	WMCP_OFFLINE=1 target/release/wmcp audit demo:shop; test $$? -eq 1
 
-test: setup node_modules
-	WMCP_OFFLINE=1 cargo test --locked --workspace --no-fail-fast
-	npm test
+# More tests run at once than there are processors, since many of them wait for a page.
+TEST_JOBS ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
+CARGO_TEST = cargo test --locked --workspace --all-targets
+
+test: setup-tests node_modules
+	WMCP_OFFLINE=1 $(CARGO_TEST) --no-fail-fast -- --test-threads $(TEST_JOBS)
+	TEST_JOBS=$(TEST_JOBS) npm test
+
+test-build: setup
+	$(CARGO_TEST) --no-run
 
 CHROME ?= $(shell command -v chromium google-chrome | head -n 1)
 
@@ -30,6 +37,9 @@ lint-scripts: node_modules
 
 setup:
 	scripts/setup.sh
+
+setup-tests:
+	scripts/setup.sh test
 
 node_modules: package-lock.json
 	scripts/setup.sh node
