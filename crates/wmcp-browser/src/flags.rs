@@ -25,9 +25,11 @@ const QUIET: &[&str] = &[
     "--window-size=1280,900",
 ];
 
-/// The back/forward cache announces tools out of order. The others cost time or reach the network.
-const DISABLED_FEATURES: &str = "BackForwardCache,HttpsUpgrades,Translate,MediaRouter,OptimizationHints,\
-    AutofillServerCommunication,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI";
+/// The back/forward cache announces tools out of order. `RenderDocument` builds a new frame and compositor
+/// for each load, a fifth of what a reload costs. The others cost time or reach the network.
+const DISABLED_FEATURES: &str = "BackForwardCache,RenderDocument,HttpsUpgrades,Translate,MediaRouter,\
+    OptimizationHints,AutofillServerCommunication,SpareRendererForSitePerProcess,WebUIOmniboxPopup,\
+    WebUIOmniboxAimPopup,InitialWebUI";
 
 const LOOPBACK_ONLY: &str =
     "MAP * ~NOTFOUND,EXCLUDE localhost,EXCLUDE *.localhost,EXCLUDE 127.0.?.???,EXCLUDE ::1";
