@@ -1,5 +1,8 @@
 //! No schema, pattern or text makes a parser panic. WMCP_FUZZ_ROUNDS makes the search longer.
 
+use std::panic::RefUnwindSafe;
+use std::thread;
+
 use jiff::civil::date;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -43,13 +46,18 @@ fn value(random: &mut Pcg64, keys: &str, depth: u32) -> Value {
 }
 
 /// Gives how many rounds got past the parser, so that a test can tell that it reached the code behind it.
-fn rounds(usual: u64, check: impl Fn(&mut Pcg64) -> bool + std::panic::RefUnwindSafe) -> usize {
+fn rounds(usual: u64, check: impl Fn(&mut Pcg64) -> bool + RefUnwindSafe + Sync) -> usize {
     let count = std::env::var("WMCP_FUZZ_ROUNDS").map_or(usual, |count| count.parse().unwrap());
     let run = |seed: &u64| {
         std::panic::catch_unwind(|| check(&mut Pcg64::seed_from_u64(*seed)))
             .unwrap_or_else(|_| panic!("seed {seed}"))
     };
-    (0..count).filter(run).count()
+    let workers = thread::available_parallelism().unwrap().get();
+    let share = |first: usize| (first as u64..count).step_by(workers).filter(run).count();
+    thread::scope(|scope| {
+        let shares: Vec<_> = (0..workers).map(|first| scope.spawn(move || share(first))).collect();
+        shares.into_iter().map(|share| share.join().unwrap()).sum()
+    })
 }
 
 fn with_maker(schema: &Value, work: impl FnOnce(&InputMaker<'_>)) -> bool {
