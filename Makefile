@@ -1,4 +1,4 @@
-.PHONY: bench bench-long demo test test-build lint-scripts setup setup-tests
+.PHONY: bench bench-long demo test test-build lint-scripts recordings setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
@@ -17,6 +17,10 @@ test-build: setup
 	$(CARGO_TEST) --no-run
 
 CHROME ?= $(shell command -v chromium google-chrome | head -n 1)
+
+# Replaces the tapes that wmcp-judge is tested on, with new ones from the full browser.
+recordings: setup
+	WMCP_CHROME=$(CHROME) cargo test --locked --workspace --test cli record:: -- --ignored
 
 # DEVTOOLS_MCP and AGENT_BROWSER name the programs of the peers to compare with.
 # AUDIT_URL names one more page to time the audit on.
