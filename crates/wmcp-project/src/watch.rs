@@ -1,67 +1,94 @@
-//! Waits for files to change. It looks again and again, which also works on mounts that send no events.
+//! Waits for files to change.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+
+use notify::{Config, Event, PollWatcher, RecursiveMode, Watcher};
+use tokio::sync::mpsc;
+use wmcp_types::text::listed;
 
 use crate::error::ProjectError;
 use crate::files;
 
 const INTERVAL: Duration = Duration::from_millis(300);
+/// Longer than [`INTERVAL`], so that one look has found nothing new.
+const QUIET: Duration = Duration::from_millis(400);
+/// A log or a database of this very run may be among the files.
+const BY_PRODUCTS: &str = "log out sqlite sqlite-wal sqlite-shm db db-wal db-shm";
 
-/// The files at or under some paths, as they were at one moment.
-#[derive(PartialEq)]
-struct Stamps(Vec<(PathBuf, Option<(SystemTime, u64)>)>);
-
+/// Notes every change from its start. It polls, which also works on mounts that send no events.
 pub struct Watch {
-    watched: Watched,
-    before: Stamps,
+    changes: mpsc::Receiver<()>,
+    _watcher: PollWatcher,
 }
 
 impl Watch {
+    /// Watches what is at or under `roots`. `own_files` are the files and folders that the run itself writes.
     pub fn start(roots: &[PathBuf], own_files: &[PathBuf]) -> Result<Self, ProjectError> {
-        let watched = Watched { roots: roots.into(), ignored: own_files.into() };
-        Ok(Self { before: watched.stamps(), watched })
-    }
+        let absolute = |paths: &[PathBuf]| paths.iter().flat_map(std::path::absolute).collect::<Vec<_>>();
+        let scope = Scope { roots: absolute(roots), own_files: absolute(own_files) };
+        // Each folder by itself, since a recursive watch would read all of `node_modules` again and again.
+        let entries = scope.roots.iter().flat_map(|root| files::walk(root));
+        let places: Vec<_> =
+            entries.filter(|entry| entry.depth() == 0 || entry.file_type().is_dir()).collect();
 
-    pub async fn changed(self) {
-        self.watched.change_since(&self.before).await;
-    }
-}
-
-struct Watched {
-    pub roots: Vec<PathBuf>,
-    /// What the run itself writes.
-    pub ignored: Vec<PathBuf>,
-}
-
-impl Watched {
-    pub fn stamps(&self) -> Stamps {
-        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
-        let ignored: Vec<PathBuf> = self.ignored.iter().map(|path| absolute(path)).collect();
-        // A log of this very run may be among the files.
-        let is_source = |path: &PathBuf| {
-            !wmcp_types::text::listed(
-                "log out sqlite sqlite-wal sqlite-shm db db-wal db-shm",
-                &files::extension(path),
-            ) && !ignored.iter().any(|own| absolute(path).starts_with(own))
-        };
-        let stamp = |path: PathBuf| {
-            let stamp = std::fs::metadata(&path).and_then(|file| Ok((file.modified()?, file.len())));
-            (path, stamp.ok())
-        };
-        Stamps(self.roots.iter().flat_map(|root| files::under(root)).filter(is_source).map(stamp).collect())
-    }
-
-    /// Returns once the files differ from `before` and have then stayed as they are for a moment.
-    pub async fn change_since(&self, before: &Stamps) {
-        let mut last = self.stamps();
-        loop {
-            tokio::time::sleep(INTERVAL).await;
-            let now = self.stamps();
-            if now == last && now != *before {
-                return;
+        let (sender, changes) = mpsc::channel(1);
+        let on_event = move |event: notify::Result<Event>| {
+            if event.is_ok_and(|event| scope.is_changed_by(&event)) {
+                let _ = sender.try_send(());
             }
-            last = now;
+        };
+        let mut watcher = PollWatcher::new(on_event, Config::default().with_poll_interval(INTERVAL))
+            .map_err(|error| ProjectError::Watch(io::Error::other(error)))?;
+        for place in places {
+            // One that has just gone needs no watching.
+            let _ = watcher.watch(place.path(), RecursiveMode::NonRecursive);
+        }
+        Ok(Self { changes, _watcher: watcher })
+    }
+
+    /// Returns once a file has changed, and all have then stayed as they are for a moment.
+    pub async fn changed(mut self) {
+        self.changes.recv().await;
+        while let Ok(Some(())) = tokio::time::timeout(QUIET, self.changes.recv()).await {}
+    }
+}
+
+/// Its paths are absolute.
+struct Scope {
+    roots: Vec<PathBuf>,
+    own_files: Vec<PathBuf>,
+}
+
+impl Scope {
+    /// A folder counts only when it is new, since its files are not watched yet.
+    fn is_changed_by(&self, event: &Event) -> bool {
+        event.paths.iter().any(|path| self.is_source(path) && (event.kind.is_create() || !path.is_dir()))
+    }
+
+    fn is_source(&self, path: &Path) -> bool {
+        let is_foreign = files::is_foreign(path) && !self.roots.iter().any(|root| root == path);
+        let is_own = self.own_files.iter().any(|own| path.starts_with(own) || own.starts_with(path));
+        !is_foreign && !is_own && !listed(BY_PRODUCTS, &files::extension(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_run_writes_is_no_source() {
+        let scope = Scope {
+            roots: vec!["/site".into(), "/site/.wmcp.toml".into()],
+            own_files: vec!["/site/results".into(), "/site/reports/tests.xml".into()],
+        };
+        for name in ["index.html", "js/cart.js", ".wmcp.toml", "reports/notes.md"] {
+            assert!(scope.is_source(&Path::new("/site").join(name)), "{name}");
+        }
+        for name in ["results/a.png", "reports", "reports/tests.xml", "run.log", ".git", "node_modules"] {
+            assert!(!scope.is_source(&Path::new("/site").join(name)), "{name}");
         }
     }
 }

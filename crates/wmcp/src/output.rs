@@ -46,12 +46,8 @@ pub fn print_json_line(result: &impl Serialize) {
 
 /// Shows a file or a URL in the user's own program for it.
 pub fn open(what: &str) {
-    let program = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let quiet = std::process::Stdio::null;
-    if let Err(error) =
-        std::process::Command::new(program).arg(what).stdin(quiet()).stdout(quiet()).stderr(quiet()).spawn()
-    {
-        warn(&format!("cannot open it with {program}: {error}"));
+    if let Err(error) = open::that_detached(what) {
+        warn(&format!("cannot open it: {error}"));
     }
 }
 
