@@ -5,7 +5,6 @@ mod authoring;
 mod call;
 mod call_log;
 mod chrome;
-mod compat;
 mod consent;
 mod context;
 mod error;

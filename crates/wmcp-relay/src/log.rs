@@ -58,10 +58,21 @@ impl Log {
     }
 
     /// Takes the `tracing` events that `emit` makes. Each names itself in its first field, `event`.
-    pub fn record(&self, emit: impl FnOnce()) {
+    pub(crate) fn record(&self, emit: impl FnOnce()) {
         if let Some(dispatch) = &self.0 {
             tracing::dispatcher::with_default(dispatch, emit);
         }
+    }
+
+    /// An event of another crate. `fields` gives an object, and is called only if the level is logged.
+    pub fn write(&self, level: Level, event: &str, fields: impl FnOnce() -> Value) {
+        self.record(|| match level {
+            Level::Off => {}
+            Level::Error => tracing::error!(event, json_fields = %fields()),
+            Level::Warn => tracing::warn!(event, json_fields = %fields()),
+            Level::Info => tracing::info!(event, json_fields = %fields()),
+            Level::Debug => tracing::debug!(event, json_fields = %fields()),
+        });
     }
 }
 

@@ -7,6 +7,7 @@ mod junit;
 mod markdown;
 pub mod merge;
 mod relay_eval;
+mod render;
 mod report;
 mod sarif;
 pub mod terminal;

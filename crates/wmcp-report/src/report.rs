@@ -2,10 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use wmcp_types::{AuditReport, Coverage, EvalReport, Proof, REPORT_VERSION, Rule, SuiteReport};
-
-use crate::digest::Digest;
 
 /// The JSON Schema of every report.
 pub const SCHEMA: &str = include_str!("../../../schemas/report.schema.json");
@@ -110,21 +108,12 @@ impl Report {
             Self::Check(_) | Self::Relay(_) => None,
         }
     }
-
-    pub fn render(&self, format: Format, project: &dyn Project) -> String {
-        let digest = || Digest::of(self, project);
-        match format {
-            Format::Json => crate::json(&json!(self)) + "\n",
-            Format::Junit => crate::junit::render(&digest()),
-            Format::Sarif => crate::json(&crate::sarif::render(&digest(), project)) + "\n",
-            Format::Markdown => crate::markdown::render(&digest()),
-            Format::Html => crate::html::render(&digest()),
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -6,6 +6,8 @@ use wmcp_types::text::listed;
 
 use super::prose::{Sense, overall};
 
+/// An error prefix lies within this many characters.
+const PREFIX_LENGTH: usize = 100;
 /// Past forms that do not report the act as done.
 const NOT_ACHIEVEMENTS: &str = "failed expected received rejected denied refused declined required exceeded tried attempted ignored skipped \
     requested provided specified supplied aborted interrupted expired timed bounced need needed allowed supported permitted accepted \
@@ -15,7 +17,7 @@ const NOT_ACHIEVEMENTS: &str = "failed expected received rejected denied refused
 
 pub(super) fn has_error_prefix(text: &str) -> bool {
     regex!(r"(?i)^[^\p{L}\p{N}]{0,6}(uncaught )?([a-z]*(error|exception)|err(_\w+)?|failed|failure|denied|refused|rejected|forbidden|unsuccessful)(\s*[:\]!(\-–—]|\.?\s*$| \d{3}\b| (while|when|during|to|in|on|at|[a-z]+ing)\b)")
-        .is_match(&wmcp_types::text::clip(text, 100))
+        .is_match(&wmcp_types::text::clip(text, PREFIX_LENGTH))
 }
 
 /// Whether it has a common word that other languages in Latin script do not share.

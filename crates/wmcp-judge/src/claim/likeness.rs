@@ -11,10 +11,17 @@ use super::wrappers::Body;
 
 /// How JavaScript prints a value that is missing or of the wrong type.
 const STRINGIFIED: &str = "null undefined nan object true false infinity s";
+const COMPARED_LENGTH: usize = 4000;
+/// A text repeats another if it has this many percent of its words.
+const SHARED_PERCENT: usize = 60;
+/// An object of up to this many fields is an envelope, and no record.
+const ENVELOPE_SIZE: usize = 2;
+/// A reply is like another with one new field among this many.
+const FIELDS_PER_NEW_FIELD: usize = 3;
 
 /// The words of a text that are the tool's own: not the input's, not numbers, not ids.
 pub(crate) fn own_words(text: &str, input: &Value) -> BTreeSet<String> {
-    let text = without_input(&clip(text, 4000), input).to_lowercase();
+    let text = without_input(&clip(text, COMPARED_LENGTH), input).to_lowercase();
     let tokens = text.split(|character: char| {
         character.is_whitespace() || (character.is_ascii_punctuation() && character != '-')
     });
@@ -32,7 +39,7 @@ pub(crate) fn own_words(text: &str, input: &Value) -> BTreeSet<String> {
 pub(crate) fn same_wording(text: &str, input: &Value, model: &str, model_input: &Value) -> bool {
     let both = Value::Array(vec![input.clone(), model_input.clone()]);
     let (words, model) = (own_words(text, &both), own_words(model, &both));
-    !words.is_empty() && words.is_subset(&model) && words.len() * 5 >= model.len() * 3
+    !words.is_empty() && words.is_subset(&model) && words.len() * 100 >= model.len() * SHARED_PERCENT
 }
 
 /// `None` when there is nothing to compare.
@@ -83,11 +90,13 @@ fn same_fields(
         (Value::Bool(flag), Some(Value::Bool(was))) => flag != was,
         // In a small envelope, a changed word is a status in a language that we do not know.
         (Value::String(text), Some(Value::String(was))) => {
-            fields.len() <= 2 && !own_words(text, question.input).is_empty() && !same_text(text, was)
+            fields.len() <= ENVELOPE_SIZE
+                && !own_words(text, question.input).is_empty()
+                && !same_text(text, was)
         }
         (Value::Number(code), Some(Value::Number(was))) => listed("code status ret rc", key) && code != was,
         _ => false,
     };
-    fields.keys().filter(is_new).count() * 3 <= fields.len().saturating_sub(1)
+    fields.keys().filter(is_new).count() * FIELDS_PER_NEW_FIELD <= fields.len().saturating_sub(1)
         && !fields.iter().any(contradicts)
 }

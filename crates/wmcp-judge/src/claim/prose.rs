@@ -9,6 +9,11 @@ use super::{Question, english, languages};
 
 /// A tool says how the call went at the start of its reply.
 const READ_LENGTH: usize = 500;
+/// How much of a reply is searched for the input's values, which may come before what it says.
+const SEARCHED_LENGTH: usize = 200_000;
+const MAX_INPUT_VALUES: usize = 200;
+/// The Latin script ends before this character.
+const END_OF_LATIN: char = '\u{250}';
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sense {
@@ -32,12 +37,12 @@ pub(super) fn without_input(text: &str, input: &Value) -> String {
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     values
         .into_iter()
-        .take(200)
+        .take(MAX_INPUT_VALUES)
         .fold(text.to_owned(), |text, value| wmcp_types::text::replace_word(&text, value, "§"))
 }
 
 pub(super) fn read(text: &str, question: Question<'_>) -> Sense {
-    let text = clip(&without_input(&clip(text, 200_000), question.input), READ_LENGTH);
+    let text = clip(&without_input(&clip(text, SEARCHED_LENGTH), question.input), READ_LENGTH);
     if regex!(r#"^\s*[\[{]\s*["\[{]"#).is_match(&text) {
         // JSON that was cut short.
         return Sense::Unknown;
@@ -47,12 +52,13 @@ pub(super) fn read(text: &str, question: Question<'_>) -> Sense {
     );
     let text = quoted.replace_all(&text, "§").replace('’', "'").to_lowercase();
     let letters = || text.chars().filter(|character| character.is_alphabetic());
-    let mostly_latin = letters().filter(|letter| u32::from(*letter) < 0x250).count() * 2 >= letters().count();
+    let mostly_latin = letters().filter(|letter| *letter < END_OF_LATIN).count() * 2 >= letters().count();
     let in_english = || english::read(&text, question.only_reads());
-    let sense = match english::is_plainly_english(&text) && mostly_latin {
-        true => in_english(),
-        false => languages::read(&text, question.only_reads())
-            .unwrap_or_else(|| if mostly_latin { in_english() } else { Sense::Unknown }),
+    let sense = if english::is_plainly_english(&text) && mostly_latin {
+        in_english()
+    } else {
+        languages::read(&text, question.only_reads())
+            .unwrap_or_else(|| if mostly_latin { in_english() } else { Sense::Unknown })
     };
     match (sense, text.trim_start().chars().next()) {
         _ if text.contains('✅') && text.contains('❌') => Sense::Undecided,

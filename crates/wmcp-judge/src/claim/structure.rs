@@ -8,6 +8,20 @@ use super::prose::{self, Sense};
 use super::wrappers::{Body, message_field};
 use super::{Question, english};
 
+/// An object with this many fields of its own is a record, whose status is data.
+const RECORD_FIELDS: usize = 2;
+/// With this many, its error field is data too.
+const FULL_RECORD_FIELDS: usize = 3;
+/// How deep, and how far into a list, a sign of failure is looked for.
+const SEARCHED_DEPTH: usize = 4;
+const SEARCHED_ITEMS: usize = 20;
+/// A shorter word of a tool's name is not taken for its verb.
+const SHORTEST_VERB: usize = 4;
+/// In an object of up to this many fields, each may be the flag that reports the act.
+const FLAG_PAIR: usize = 2;
+/// In one of up to this many, a leading `false` may be a refusal.
+const SMALL_OBJECT: usize = 3;
+
 const FLAGS: [&str; 8] =
     ["ok", "success", "succeeded", "successful", "issuccess", "isok", "issuccessful", "wassuccessful"];
 const ERROR_FIELDS: [&str; 13] = [
@@ -104,11 +118,11 @@ fn read_object(fields: &Map<String, Value>, question: Question<'_>) -> Option<Cl
     let own_fields = fields.keys().filter(|key| !listed(ENVELOPE, &squashed(key))).count();
     let is_record = question.only_reads()
         && (flag.is_some()
-            || own_fields >= 2
+            || own_fields >= RECORD_FIELDS
             || (own_fields == 1 && message_field(fields, question.input).is_none()));
     let waits = fields.iter().any(|(key, value)| listed(WAITING_FIELDS, &squashed(key)) && *value == true);
     let status = read_status(fields, question, is_record);
-    let error = has_error(fields, is_record && own_fields >= 3);
+    let error = has_error(fields, is_record && own_fields >= FULL_RECORD_FIELDS);
     let signs = [
         flag.map(|_| Claim::Success),
         status.filter(|_| !(error && status == Some(Claim::Unclear))),
@@ -144,11 +158,11 @@ fn read_complaint(fields: &Map<String, Value>, question: Question<'_>) -> Option
     };
     fn anywhere(value: &Value, depth: usize, test: &impl Fn(&str, &Value) -> bool) -> bool {
         match value {
-            Value::Object(fields) if depth < 4 => {
+            Value::Object(fields) if depth < SEARCHED_DEPTH => {
                 fields.iter().any(|(name, value)| test(name, value) || anywhere(value, depth + 1, test))
             }
-            Value::Array(items) if depth < 4 => {
-                items.iter().take(20).any(|item| anywhere(item, depth + 1, test))
+            Value::Array(items) if depth < SEARCHED_DEPTH => {
+                items.iter().take(SEARCHED_ITEMS).any(|item| anywhere(item, depth + 1, test))
             }
             _ => false,
         }
@@ -236,7 +250,7 @@ fn status_word(status: &str, question: Question<'_>, is_record: bool) -> Option<
     // `cancelled` is what `cancel_order` is for.
     let is_purpose = |word: &String| {
         words(&question.tool.name).iter().any(|verb| {
-            verb.len() >= 4
+            verb.len() >= SHORTEST_VERB
                 && word.get(..3) == verb.get(..3)
                 && word.starts_with(verb.trim_end_matches(['e', 'y']))
         })
@@ -273,7 +287,7 @@ fn status_word(status: &str, question: Question<'_>, is_record: bool) -> Option<
 
 /// `{booked: false}`. A flag that repeats the input is the state that was asked for.
 fn read_act(fields: &Map<String, Value>, question: Question<'_>) -> Option<Claim> {
-    let leading = fields.iter().take(if fields.len() <= 2 { 2 } else { 1 });
+    let leading = fields.iter().take(if fields.len() <= FLAG_PAIR { FLAG_PAIR } else { 1 });
     let flags = leading.filter(|(key, _)| question.input.get(key.as_str()).is_none());
     let explained = field(fields, "reason")
         .is_some_and(|reason| is_truthy(reason) && question.input.get("reason").is_none());
@@ -293,7 +307,10 @@ fn read_act(fields: &Map<String, Value>, question: Question<'_>) -> Option<Claim
             _ if listed(DENIALS, verb) || listed(COMPLAINTS, verb) || verb == "err" => None,
             _ if is_act => Some(if set { Claim::Success } else { Claim::Refusal }),
             // `{published: false}` may be what was asked for, or a refusal.
-            false if fields.len() <= 3 && fields.keys().next().is_some_and(|first| words(first) == name) => {
+            false
+                if fields.len() <= SMALL_OBJECT
+                    && fields.keys().next().is_some_and(|first| words(first) == name) =>
+            {
                 Some(Claim::Unclear)
             }
             _ => None,

@@ -12,6 +12,8 @@ const MESSAGE_FIELDS: [&str; 9] =
     ["message", "msg", "reason", "detail", "result", "response", "text", "summary", "hint"];
 const ENVELOPE_FIELDS: &str = "result response output reply";
 const MAX_WRAPPERS: usize = 6;
+/// A reading tool's object with more fields than this is a record.
+const LARGEST_ENVELOPE: usize = 3;
 
 /// What a reply holds.
 #[derive(Debug, Clone, Default)]
@@ -55,10 +57,9 @@ impl Body {
             },
             Value::Object(fields) if is_mcp_result(fields) => {
                 self.is_error |= fields.get("isError").is_some_and(|flag| *flag == true || *flag == "true");
-                fields
-                    .get("structuredContent")
-                    .into_iter()
-                    .for_each(|structured| self.take(structured, depth + 1));
+                if let Some(structured) = fields.get("structuredContent") {
+                    self.take(structured, depth + 1);
+                }
                 // A flag beside the content is part of the answer.
                 let others = fields
                     .iter()
@@ -92,7 +93,7 @@ impl Body {
     /// The prose in it. A record that a reading tool returns has none, whatever its fields are called.
     pub(super) fn message(&self, question: Question<'_>) -> Option<String> {
         let texts = self.parts.iter().filter_map(|part| match part {
-            Value::Object(fields) if !(question.only_reads() && fields.len() > 3) => {
+            Value::Object(fields) if !(question.only_reads() && fields.len() > LARGEST_ENVELOPE) => {
                 message_field(fields, question.input).map(|(_, text)| text)
             }
             other => other.as_str(),
