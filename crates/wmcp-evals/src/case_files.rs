@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use wmcp_project::suite::{Group, Runnable};
 use wmcp_project::{ProjectError, files};
 use wmcp_types::TestResult;
-use wmcp_verify::scenario::{Origin, Rig};
+use wmcp_verify::scenario::{Origin, Runner};
 
 use crate::cases::BadCase;
 use crate::simulate::{self, Simulation, User};
@@ -69,8 +69,8 @@ impl Runnable for Case {
         Case::needs_effects(self)
     }
 
-    async fn run(&self, rig: &Rig<'_>, origin: Origin<'_>, seed: u64) -> TestResult {
-        smoke::run(self, rig, origin, seed).await
+    async fn run(&self, runner: &Runner<'_>, origin: Origin<'_>, seed: u64) -> TestResult {
+        smoke::run(self, runner, origin, seed).await
     }
 }
 

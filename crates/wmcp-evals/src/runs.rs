@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use wmcp_types::{EvalRun, FailureKind, TestOutcome, Tokens, Tool, Turn};
-use wmcp_verify::scenario::{Player, Rig, Stop};
+use wmcp_verify::scenario::{Player, Runner, Stop};
 
 use crate::conversation::{Conversation, Toolbox};
 use crate::model::Session;
@@ -159,7 +159,7 @@ pub async fn local(case: &Case, tools: &[Tool], rules: Rules, session: &mut Sess
     attempt.conclude(ending, session)
 }
 
-pub async fn browser(case: &Case, rig: &Rig<'_>, rules: Rules, session: &mut Session<'_>) -> EvalRun {
+pub async fn browser(case: &Case, runner: &Runner<'_>, rules: Rules, session: &mut Session<'_>) -> EvalRun {
     let mut attempt = Attempt::new(case, rules);
     let play = async |player: &mut Player<'_>| {
         let mut toolbox = LiveToolbox {
@@ -174,6 +174,6 @@ pub async fn browser(case: &Case, rig: &Rig<'_>, rules: Rules, session: &mut Ses
         attempt.score(&toolbox.made)?;
         toolbox.player.play(&case.assertions).await
     };
-    let ending = rig.play(play).await.0;
+    let ending = runner.play(play).await.0;
     attempt.conclude(ending, session)
 }

@@ -6,11 +6,11 @@ use wmcp_schema::{Clues, InputMaker, Matcher, Schema};
 use wmcp_types::json::empty_object;
 use wmcp_types::text::clip;
 use wmcp_types::{CallResult, Claim, Reply, Status, Step, TestResult, Tool};
-use wmcp_verify::scenario::{Answered, Expectations, Origin, Player, Rig, Stop, Wanted, hold};
+use wmcp_verify::scenario::{Answered, Expectations, Origin, Player, Runner, Stop, Wanted, hold};
 
 use crate::suite::{Case, ExpectedCall, result_views};
 
-pub async fn run(case: &Case, rig: &Rig<'_>, origin: Origin<'_>, seed: u64) -> TestResult {
+pub async fn run(case: &Case, runner: &Runner<'_>, origin: Origin<'_>, seed: u64) -> TestResult {
     let required: Vec<&ExpectedCall> = case.calls().into_iter().filter(|call| !call.optional).collect();
     if required.is_empty() && case.assertions.is_empty() {
         return origin.stopped(
@@ -27,7 +27,7 @@ pub async fn run(case: &Case, rig: &Rig<'_>, origin: Origin<'_>, seed: u64) -> T
         }
         player.play(&case.assertions).await
     };
-    origin.run(rig, &case.name, case.line, play).await
+    origin.run(runner, &case.name, case.line, play).await
 }
 
 /// A set-up call that fails says nothing of what the case is about.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use wmcp_judge::claim::{Convention, Marker};
+use wmcp_judge::observer::IgnoredNoise;
 use wmcp_types::{RuleLevels, Severity, Step};
-use wmcp_verify::IgnoredNoise;
 use wmcp_verify::audit::ToolSettings;
-use wmcp_verify::claim::{Convention, Marker};
 
 use crate::error::ProjectError;
 use crate::files;
@@ -118,7 +118,7 @@ impl Config {
                 REFERENCE,
             )
         })?;
-        let known: Vec<&str> = wmcp_verify::rules::all().iter().map(|rule| rule.id).collect();
+        let known: Vec<&str> = wmcp_judge::rules::all().iter().map(|rule| rule.id).collect();
         if let Some(id) = file.rules.keys().find(|id| !known.contains(&id.as_str())) {
             let remedy = wmcp_schema::lint::nearest(id, known)
                 .map_or("`wmcp explain` lists them".into(), |near| format!("Did you mean `{near}`?"));

@@ -94,7 +94,7 @@ impl WorkingFolder {
 
 impl Project for WorkingFolder {
     fn rule(&self, id: &str) -> Option<&Rule> {
-        wmcp_verify::rules::all().into_iter().find(|rule| rule.id == id)
+        wmcp_judge::rules::all().into_iter().find(|rule| rule.id == id)
     }
 
     /// Code scanning takes only paths, so a URL stands for the file at its path.

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use wmcp_schema::regex;
 use wmcp_types::TestResult;
 use wmcp_types::net::without_query;
-use wmcp_verify::scenario::{Origin, Rig, Scenario, Test, TestStep};
+use wmcp_verify::scenario::{Origin, Runner, Scenario, Test, TestStep};
 
 use crate::config::Config;
 use crate::error::ProjectError;
@@ -22,8 +22,8 @@ impl Runnable for Test {
         self.steps.iter().any(TestStep::expects_effects)
     }
 
-    async fn run(&self, rig: &Rig<'_>, origin: Origin<'_>, _seed: u64) -> TestResult {
-        Test::run(self, rig, origin).await
+    async fn run(&self, runner: &Runner<'_>, origin: Origin<'_>, _seed: u64) -> TestResult {
+        Test::run(self, runner, origin).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! A run of tests or of smoke evals: a browser, a rig for each file and runtime, and the report.
+//! A run of tests or of smoke evals: a browser, a runner for each file and runtime, and the report.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use wmcp_types::{
     TestResult,
 };
 use wmcp_verify::audit::AuditTarget;
-use wmcp_verify::scenario::{Origin, Rig, RigOptions, Stop};
+use wmcp_verify::scenario::{Origin, Runner, RunnerOptions, Stop};
 
 use crate::copy;
 use crate::environment::environment;
@@ -25,7 +25,7 @@ pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(5);
 pub trait Runnable {
     fn name_and_line(&self) -> (&str, Option<u64>);
     fn needs_effects(&self) -> bool;
-    fn run(&self, rig: &Rig<'_>, origin: Origin<'_>, seed: u64) -> impl Future<Output = TestResult>;
+    fn run(&self, runner: &Runner<'_>, origin: Origin<'_>, seed: u64) -> impl Future<Output = TestResult>;
 }
 
 /// Those of one file that share a target.
@@ -142,20 +142,20 @@ impl Player<'_> {
         let mut site = round.target.site.clone();
         site.access.runtime = round.origin.runtime;
         site.confirmed = self.options.confirmed;
-        let options = RigOptions {
+        let options = RunnerOptions {
             jobs: self.options.jobs,
             isolation: self.options.isolation,
             patience: self.patience,
             needs_effects: round.slots.iter().any(|slot| slot.item.needs_effects()),
             screenshots: true,
         };
-        match Rig::open(self.browser, site, options).await.map_err(Stop::from) {
-            Ok(rig) => {
+        match Runner::open(self.browser, site, options).await.map_err(Stop::from) {
+            Ok(runner) => {
                 let run = async |slot: &Slot<'_, T>| {
-                    let test = self.run(slot.item, &rig, round.origin).await;
+                    let test = self.run(slot.item, &runner, round.origin).await;
                     slot.result.get_or_init(|| test);
                 };
-                rig.each(&round.slots, run, |()| {}).await;
+                runner.each(&round.slots, run, |()| {}).await;
             }
             Err(stop) => {
                 for slot in &round.slots {
@@ -165,13 +165,13 @@ impl Player<'_> {
         }
     }
 
-    async fn run(&self, item: &impl Runnable, rig: &Rig<'_>, origin: Origin<'_>) -> TestResult {
-        let mut test = item.run(rig, origin, self.options.seed).await;
+    async fn run(&self, item: &impl Runnable, runner: &Runner<'_>, origin: Origin<'_>) -> TestResult {
+        let mut test = item.run(runner, origin, self.options.seed).await;
         let has_crashed = test.calls.iter().any(|call| call.result.reply.status == Status::Crashed);
         // The system may have ended the renderer for reasons of its own.
         if test.outcome == TestOutcome::Failed && has_crashed {
             (self.listener)(Event::Repeating(&test));
-            test = item.run(rig, origin, self.options.seed).await;
+            test = item.run(runner, origin, self.options.seed).await;
         }
         (self.listener)(Event::Finished(&test));
         let file = Path::new(&test.file).file_stem().unwrap_or_default().display();

@@ -8,7 +8,7 @@ use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_project::suite::DEFAULT_PATIENCE;
 use wmcp_project::{DEFAULT_TIMEOUT, ProjectError, Setup, copy, environment};
 use wmcp_types::{Environment, EvalKind, EvalReport, EvalRun, Isolation, Tool};
-use wmcp_verify::scenario::{Rig, RigOptions};
+use wmcp_verify::scenario::{Runner, RunnerOptions};
 
 use super::{Batch, Job};
 use crate::model::Session;
@@ -52,8 +52,8 @@ impl Batch<'_, Case> {
     ) -> Result<EvalReport, ProjectError> {
         let rules = Rules { max_steps: self.options.max_steps, strict_calls };
         let needs_effects = self.entries.iter().any(|entry| entry.case.needs_effects());
-        let play = async |case: &Case, rig: &Rig<'_>, session: &mut Session<'_>| {
-            runs::browser(case, rig, rules, session).await
+        let play = async |case: &Case, runner: &Runner<'_>, session: &mut Session<'_>| {
+            runs::browser(case, runner, rules, session).await
         };
         self.on_page(EvalKind::Browser, page, needs_effects, play, stop).await
     }
@@ -69,8 +69,8 @@ impl Batch<'_, Simulation> {
     ) -> Result<EvalReport, ProjectError> {
         let limits = Limits { max_steps: self.options.max_steps, max_duration };
         let needs_effects = self.entries.iter().any(|entry| entry.case.criteria.is_some());
-        let play = async |case: &Simulation, rig: &Rig<'_>, session: &mut Session<'_>| {
-            simulate::run(case, rig, limits, session).await
+        let play = async |case: &Simulation, runner: &Runner<'_>, session: &mut Session<'_>| {
+            simulate::run(case, runner, limits, session).await
         };
         self.on_page(EvalKind::Simulate, page, needs_effects, play, stop).await
     }
@@ -82,7 +82,7 @@ impl<T> Batch<'_, T> {
         kind: EvalKind,
         page: &LivePage<'_>,
         needs_effects: bool,
-        play: impl AsyncFn(&T, &Rig<'_>, &mut Session<'_>) -> EvalRun,
+        play: impl AsyncFn(&T, &Runner<'_>, &mut Session<'_>) -> EvalRun,
         stop: &impl AsyncFn(),
     ) -> Result<EvalReport, ProjectError> {
         let LivePage { setup, isolation, .. } = *page;
@@ -91,7 +91,7 @@ impl<T> Batch<'_, T> {
         target.site.confirmed = page.confirmed;
         self.secrets = target.replay.secrets().clone();
         let browser = Browser::start(BrowserOptions { copy_profile: true, ..options }).await?;
-        let options = RigOptions {
+        let options = RunnerOptions {
             jobs: Some(self.options.jobs),
             isolation,
             patience: setup.options().timeout.unwrap_or(DEFAULT_PATIENCE).min(DEFAULT_PATIENCE),
@@ -99,10 +99,11 @@ impl<T> Batch<'_, T> {
             screenshots: true,
         };
         let all = async {
-            let rig = Rig::open(&browser, target.site, options).await?;
-            let run =
-                async |job: &Job| self.run(job, async |case, session| play(case, &rig, session).await).await;
-            rig.each(&self.jobs, run, |()| {}).await;
+            let runner = Runner::open(&browser, target.site, options).await?;
+            let run = async |job: &Job| {
+                self.run(job, async |case, session| play(case, &runner, session).await).await
+            };
+            runner.each(&self.jobs, run, |()| {}).await;
             Ok::<_, ProjectError>(())
         };
         let ending = unless_stopped(stop, all).await;

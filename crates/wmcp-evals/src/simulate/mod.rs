@@ -6,7 +6,7 @@ mod judge;
 use std::time::{Duration, Instant};
 
 use wmcp_types::{EvalRun, FailureKind};
-use wmcp_verify::scenario::{Player, Rig, Stop};
+use wmcp_verify::scenario::{Player, Runner, Stop};
 
 pub use self::file::{Simulation, User, read};
 use crate::conversation::{Conversation, unanswered};
@@ -25,7 +25,7 @@ pub struct Limits {
 
 pub async fn run(
     simulation: &Simulation,
-    rig: &Rig<'_>,
+    runner: &Runner<'_>,
     limits: Limits,
     session: &mut Session<'_>,
 ) -> EvalRun {
@@ -52,7 +52,7 @@ pub async fn run(
             Err(Stop::failed(format!("the judge says: {}", judgement.reasoning)).at("successCriteria", None))
         }
     };
-    let ending = rig.play(play).await.0;
+    let ending = runner.play(play).await.0;
     let ending = conversation.unless_cut_off(ending);
     let run = concluded(ending, FailureKind::WrongOutcome, conversation.transcript, session, started);
     EvalRun { ended_by: Some(ended_by.into()), verdict, ..run }

@@ -167,14 +167,14 @@ impl Host<'_> {
                 let is_own_origin = origin_of(&url) == origin_of(&site.url);
                 json!(PageCopy {
                     url,
-                    state: page.present_state().await?,
+                    state: page.storage().current().await?,
                     headers: if is_own_origin { site.headers } else { Vec::new() },
                     offline: self.options.browser.offline,
                     browser_args: self.options.browser.args.clone(),
                     library: workshop.library()
                 })
             }
-            Action::Discover(scope) => page.discover(scope.as_deref()).await?,
+            Action::Discover(scope) => json!(page.custom_tools().discover(scope.as_deref()).await?),
             Action::Register(draft) => {
                 let prover = Prover {
                     page,

@@ -72,7 +72,7 @@ impl Inspector<'_> {
         Ok(match action {
             Action::Open { .. } => Value::Null,
             Action::State { page, since } => self.state(open, page, since),
-            Action::Screen {} => json!({"jpeg": page()?.inspection.page().picture().await}),
+            Action::Screen {} => json!({"jpeg": page()?.inspection.page().display().thumbnail().await}),
             Action::Act { gesture } => json!(page()?.inspection.act(gesture).await?),
             Action::Call { step } => json!(page()?.inspection.call(&step, Maker::Person).await?),
             Action::Cancel { id } => json!(page()?.inspection.cancel(id)),
@@ -116,7 +116,7 @@ impl Inspector<'_> {
                 log.entries.iter().filter(|entry| *number != known_page || entry.revision > since).collect();
             page["target"] = json!(name);
             page["number"] = json!(number);
-            page["dialog"] = json!(inspection.page().dialog());
+            page["dialog"] = json!(inspection.page().dialogs().current());
             page["calls"] = json!(changed);
             page["revision"] = json!(log.revision);
             page["isAlive"] = json!(inspection.page().is_alive());

@@ -30,8 +30,9 @@ pub async fn run(
         None => {
             let target = Target::open(target).await?;
             let site = SiteOptions { logged: true, ..setup.site_options_for_looking(&target)? };
-            let discover =
-                async |session: &mut Session<'_>| Ok(session.page().discover(scope.as_deref()).await?);
+            let discover = async |session: &mut Session<'_>| {
+                Ok(serde_json::json!(session.page().custom_tools().discover(scope.as_deref()).await?))
+            };
             let page = setup.with_session(&target, site, SessionOptions::default(), discover).await?;
             setup.secrets(&target).redact_report(page)
         }

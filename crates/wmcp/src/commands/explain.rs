@@ -16,7 +16,7 @@ pub struct ExplainArgs {
 }
 
 pub fn run(args: &ExplainArgs, common: &Common) -> Result<Outcome, CliError> {
-    let rules = wmcp_verify::rules::all();
+    let rules = wmcp_judge::rules::all();
     let find = |id: &str| {
         let nearest = wmcp_schema::lint::nearest(id, rules.iter().map(|rule| rule.id));
         rules
