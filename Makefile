@@ -18,9 +18,10 @@ test-build: setup
 
 CHROME ?= $(shell command -v chromium google-chrome | head -n 1)
 
-# Replaces the tapes that wmcp-judge is tested on, with new ones from the full browser.
+# Replaces the tapes that wmcp-judge is tested on, with new ones from the full browser, and their snapshots.
 recordings: setup
 	WMCP_CHROME=$(CHROME) cargo test --locked --workspace --test cli record:: -- --ignored
+	WMCP_UPDATE_SNAPSHOTS=1 cargo test --locked --workspace --test judge
 
 # DEVTOOLS_MCP and AGENT_BROWSER name the programs of the peers to compare with.
 # AUDIT_URL names one more page to time the audit on.
