@@ -8,7 +8,7 @@ use wmcp_types::{Delivery, Reply, Spec, Status, Tier, Tool};
 use crate::accident::engine_error;
 use crate::claim::{Convention, Question, structural_refusal};
 use crate::observer::Change;
-use crate::outcome::Outcome;
+use crate::outcome::{Kind, Outcome};
 
 const QUOTED_REPLY: usize = 300;
 
@@ -36,6 +36,11 @@ pub enum Disproof {
 pub enum Idleness {
     #[error("changed nothing. It opened a dialog, which a proof dismisses")]
     Dialog,
+    /// The text may be the state itself, so this does not show that the tool is broken.
+    #[error(
+        "changed only a text that its reply repeats, which cannot be told from a status line. Return something else, such as {{ ok: true }}"
+    )]
+    OnlyEcho,
     #[error("sent a write that the server did not accept")]
     WriteNotAccepted,
     #[error(
@@ -90,6 +95,8 @@ fn idleness(outcome: &Outcome) -> Option<Idleness> {
         Some(Idleness::Dialog)
     } else if outcome.writes().next().is_some() {
         Some(Idleness::WriteNotAccepted)
+    } else if outcome.classified().any(|(_, kind)| kind == Kind::Echo) {
+        Some(Idleness::OnlyEcho)
     } else if outcome.changes().is_empty() {
         Some(Idleness::NoChange)
     } else {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use wmcp_browser::{CustomTools, Page};
-use wmcp_judge::custom::suggests_rot;
+use wmcp_judge::custom::{Disproof, Idleness, suggests_rot};
 use wmcp_schema::Schema;
 use wmcp_store::library::{Library, Marks, Saved, check_body, read_spec};
 use wmcp_types::{Authorship, CallResult, Registration, Reply, Reproof, Skipped, Spec, Standing};
@@ -255,18 +255,24 @@ impl Workshop {
             ));
         }
         let proving = async {
-            page.custom_tools().check_body(body).await.map(|()| prover.prove(origin, spec, body))?.await
+            page.custom_tools().check_body(body).await?;
+            prover.prove_with_cause(origin, spec, body).await
         };
-        let Proving { calls, failure, was_idle, .. } = match proving.await {
+        let (Proving { calls, failure, .. }, cause) = match proving.await {
             Err(error) if error.code() == "bad-input" => {
-                Proving { failure: Some(error.to_string()), ..Proving::default() }
+                (Proving { failure: Some(error.to_string()), ..Proving::default() }, None)
             }
             proving => proving?,
         };
         if let Some(failure) = failure {
             let reason = format!("on {}, {failure}", wmcp_types::net::without_query(&url));
-            // A tool from elsewhere has never been seen to act, and may only read.
-            if was_idle && spec.url.is_none() {
+            let is_in_doubt = match cause {
+                Some(Disproof::Idle(Idleness::OnlyEcho)) => true,
+                // A tool from elsewhere has never been seen to act, and may only read.
+                Some(Disproof::Idle(_)) => spec.url.is_none(),
+                _ => false,
+            };
+            if is_in_doubt {
                 return Ok(result(Standing::NotMeasured, reason, calls));
             }
             return self.rotten(saved, reason, calls);

@@ -32,6 +32,16 @@ pub struct Proving {
 impl Prover<'_> {
     /// Registers the tool and runs its fixtures in order, up to the first that fails. The tool stays on the page.
     pub async fn prove(&self, origin: &str, spec: &Spec, body: &str) -> Result<Proving, BrowserError> {
+        Ok(self.prove_with_cause(origin, spec, body).await?.0)
+    }
+
+    /// The same, with the cause of a failure as a value.
+    pub async fn prove_with_cause(
+        &self,
+        origin: &str,
+        spec: &Spec,
+        body: &str,
+    ) -> Result<(Proving, Option<Disproof>), BrowserError> {
         let page = self.page;
         let mut document = page.document();
         let mut live = page.custom_tools().add(origin, spec, body).await?;
@@ -56,9 +66,9 @@ impl Prover<'_> {
             if let Some(disproof) = disproof(&outcome) {
                 proving.was_idle = matches!(disproof, Disproof::Idle(_));
                 proving.failure = Some(format!("fixture {number} {disproof}"));
-                break;
+                return Ok((proving, Some(disproof)));
             }
         }
-        Ok(proving)
+        Ok((proving, None))
     }
 }

@@ -1,6 +1,7 @@
 //! A custom tool is proved by the same "acted" as any other.
 
 use wmcp_judge::custom::{Disproof, Idleness, disproof};
+use wmcp_types::Reply;
 use wmcp_types::recording::Cookie;
 
 use crate::tape::edited;
@@ -28,4 +29,11 @@ fn analytics_a_clock_and_a_write_that_got_no_answer_prove_nothing() {
     }
     let unanswered = edited("liar_with_server", |call| call.observed.requests[0].status = None);
     assert_eq!(disproof(&unanswered), Some(Disproof::Idle(Idleness::WriteNotAccepted)));
+}
+
+#[test]
+fn a_text_that_the_reply_repeats_is_told_from_no_change() {
+    let echoing =
+        edited("liar_with_status", |call| call.reply = Reply::completed("A pot of oolong on its way".into()));
+    assert_eq!(disproof(&echoing), Some(Disproof::Idle(Idleness::OnlyEcho)));
 }
