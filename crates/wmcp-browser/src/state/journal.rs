@@ -99,6 +99,8 @@ pub(crate) struct Journal {
     entries: VecDeque<Entry>,
     dropped: usize,
     sockets: HashMap<String, String>,
+    /// A request's id and status. The browser can tell of the answer before the renderer tells of the request.
+    dropped_ack: Option<(String, u16)>,
     /// Where the main frame's latest navigation by wmcp began.
     pub load: Mark,
     /// Where the start-up work of that document ended.
@@ -171,9 +173,12 @@ impl Journal {
     }
 
     pub fn note_dropped_ack(&mut self, id: &str, status: u16) {
-        if let Some(exchange) = self.exchange(id) {
-            exchange.request.status = Some(status);
-            exchange.request.ack_dropped = true;
+        match self.exchange(id) {
+            Some(exchange) => {
+                exchange.request.status = Some(status);
+                exchange.request.ack_dropped = true;
+            }
+            None => self.dropped_ack = Some((id.into(), status)),
         }
     }
 
@@ -198,6 +203,9 @@ impl Journal {
                         ..Request::default()
                     };
                     self.start(params, kind, request);
+                }
+                if let Some((_, status)) = self.dropped_ack.take_if(|(dropped, _)| dropped == id) {
+                    self.note_dropped_ack(id, status);
                 }
             }
             "Network.responseReceived" => self.answer(id, &params["response"], false),
@@ -267,7 +275,23 @@ pub(crate) fn body_of(request: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn an_answer_may_be_dropped_before_its_request_is_announced() {
+        let sent = |id| json!({"requestId": id, "request": {"method": "POST", "url": "http://localhost/"}});
+        let mut journal = Journal::default();
+
+        journal.note_dropped_ack("2", 201);
+        journal.record("Network.requestWillBeSent", &sent("1"), false);
+        journal.record("Network.requestWillBeSent", &sent("2"), false);
+
+        let requests = journal.exchanges(Mark::default()).map(|exchange| &exchange.request);
+        let answers: Vec<_> = requests.map(|request| (request.status, request.ack_dropped)).collect();
+        assert_eq!(answers, [(None, false), (Some(201), true)]);
+    }
 
     #[test]
     fn forgetting_keeps_later_marks_and_shows_earlier_ones_as_incomplete() {
