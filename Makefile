@@ -1,4 +1,4 @@
-.PHONY: bench bench-long demo test test-build lint-scripts recordings setup setup-tests
+.PHONY: bench bench-long demo test test-build test-node test-rust lint-scripts recordings setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
@@ -9,9 +9,15 @@ demo: setup
 TEST_JOBS ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
 CARGO_TEST = cargo test --locked --workspace --all-targets
 
-test: setup-tests node_modules
+test: setup-tests node_modules test-build
+	$(MAKE) --no-print-directory --keep-going --jobs 2 test-rust test-node
+
+test-rust:
 	WMCP_OFFLINE=1 $(CARGO_TEST) --no-fail-fast -- --test-threads $(TEST_JOBS)
-	TEST_JOBS=$(TEST_JOBS) npm test
+
+# Its output comes in one piece, so that it does not mix with Rust's.
+test-node:
+	output=$$(npm test 2>&1); status=$$?; printf '%s\n' "$$output"; exit $$status
 
 test-build: setup
 	$(CARGO_TEST) --no-run

@@ -4,7 +4,7 @@
 //! processor time. A test gets it where it is installed, unless it asks for the full browser.
 //! WMCP_CHROME names one browser for all tests.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wmcp_browser::{Channel, locate};
 
@@ -13,7 +13,10 @@ fn named() -> Option<PathBuf> {
 }
 
 pub fn light() -> PathBuf {
-    locate(named().as_deref(), Some(Channel::HeadlessShell)).unwrap_or_else(|_| full())
+    if named().is_some() || locate(None, Some(Channel::HeadlessShell)).is_err() {
+        return full();
+    }
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/light-browser.sh")
 }
 
 /// The one that a user gets.

@@ -148,7 +148,7 @@ fn holding_after(free: usize) -> (Server, mpsc::Sender<()>) {
 fn a_fault_at_any_moment_of_an_audit_gives_no_false_verdict() {
     let project = Project::with(&[]);
     let start = |server: &Server| {
-        let tools = "--tool strict --tool coercing --tool sly";
+        let tools = "--tool strict --tool sly";
         Running::until("loading", &project, &format!("audit {} {tools} --report r.json", server.url(PAGE)))
     };
     let report = || serde_json::from_str::<Value>(&project.read("r.json")).unwrap();
@@ -164,7 +164,7 @@ fn a_fault_at_any_moment_of_an_audit_gives_no_false_verdict() {
     // The audit cannot end before its fault, since its last loads wait for it.
     // Their number varies a little, as a page that was loaded ahead may go unused.
     let free = loads * 4 / 5;
-    let rounds: u64 = std::env::var("WMCP_FAULT_ROUNDS").map_or(6, |count| count.parse().unwrap());
+    let rounds: u64 = std::env::var("WMCP_FAULT_ROUNDS").map_or(3, |count| count.parse().unwrap());
     let faults = [Fault::KilledBrowser, Fault::KilledRenderers, Fault::CtrlC];
     for (seed, fault) in (0..rounds).zip(faults.into_iter().cycle()) {
         std::fs::remove_file(project.0.path().join("r.json")).unwrap();

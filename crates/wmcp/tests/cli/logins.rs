@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::browser;
 use crate::server::Server;
-use crate::support::{audit, batch, eventually, replay, saved, verdicts, wmcp};
+use crate::support::{audit, batch, eventually, probe, replay, saved, verdicts, wmcp};
 
 /// Answers `/whoami` with the request's credentials, as a careless server might.
 fn echoing() -> Server {
@@ -77,7 +77,7 @@ fn audits_a_copy(flags: &[&str]) {
     let server = echoing();
     let url = server.url("/server.html");
     batch(&url, &["sign_in"], json!({}), flags);
-    let report = audit(&url, &[flags, &["--tool", "members_only", "--tool", "whoami"]].concat());
+    let report = probe(&url, &[flags, &["--tool", "members_only", "--tool", "whoami"]].concat());
     assert_eq!(verdicts(&report, "members_only"), "HONOURED");
     assert!(!report.to_string().contains("-123"), "{report:#}");
     assert_eq!(

@@ -1,5 +1,6 @@
 //! What a server does to an audit is no verdict on the tool.
 
+use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::http::StatusCode;
@@ -98,8 +99,15 @@ fn an_answer_that_the_page_ignores_is_read_and_left_whole() {
 
 #[test]
 fn a_site_that_goes_down_in_an_audit_is_given_up() {
-    let stalls = || Html("<script>for (;;);</script>").into_response();
-    for (down, most_loads) in [((|| status(502)) as fn() -> Response, 40), (stalls, 8)] {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let stalls = format!(
+        "<script>const request = new XMLHttpRequest(); request.open('GET', 'http://{}', false); request.send()</script>",
+        silent.local_addr().unwrap()
+    );
+    for (code, body, most_loads) in
+        [(StatusCode::BAD_GATEWAY, String::new(), 40), (StatusCode::OK, stalls, 8)]
+    {
+        let down = move || (code, Html(body.clone())).into_response();
         let loads = AtomicUsize::new(0);
         let server = Server::start(move |request| {
             let is_up = || loads.fetch_add(1, Ordering::SeqCst) < 3;

@@ -71,15 +71,13 @@ fn a_mistake_in_the_file_exits_2_before_any_call() {
     smoke("scenario.html", &file(json!({"reslut": 1}))).assert_error(&["Did you mean `result`?"]);
 }
 
-#[test]
-fn exported_cases_fail_while_the_faults_are_there() {
+/// Audits one phase of the tools, and expects each of the `rules` to be exported as cases that fail.
+fn exports_failing_cases(phase: &str, tools: &str, rules: &[&str]) {
     let (folder, yaml) = saved("tests.yaml", "# mine");
     let [evals, shots] = ["evals.json", "shots"].map(|name| folder.path().join(name).display().to_string());
-    let guilty = "save_nothing store_then_refuse append pay_ignoring_key get_and_mark save_regardless \
-        show_markup flash_markup echo encode pick";
-    let mut flags = vec!["--export", &yaml, "--export", &evals];
-    flags.extend(guilty.split(' ').flat_map(|tool| ["--tool", tool]));
-    let rules = distinct(audit("rules.html", &flags)["findings"].as_array().unwrap(), "rule");
+    let mut flags = vec!["--only", phase, "--export", &yaml, "--export", &evals];
+    flags.extend(tools.split(' ').flat_map(|tool| ["--tool", tool]));
+    let raised = distinct(audit("rules.html", &flags)["findings"].as_array().unwrap(), "rule");
     assert_eq!(std::fs::read_to_string(format!("{yaml}.1.bak")).unwrap(), "# mine");
     let tests = wmcp(&["test", &yaml, "--json", "-o", &shots]).json();
     let cases = wmcp(&["eval", "smoke", "-u", "rules.html", "-e", &evals, "--json", "-o", &shots]).json();
@@ -87,14 +85,21 @@ fn exported_cases_fail_while_the_faults_are_there() {
         assert_eq!(distinct(report["tests"].as_array().unwrap(), "outcome"), "failed", "{report}");
     }
     let names = distinct(tests["tests"].as_array().unwrap(), "name");
-    for rule in [
-        "no-effect",
-        "silent-effect",
-        "duplicate-effect",
-        "read-only-writes",
-        "ignores-cancel",
-        "markup-injection",
-    ] {
-        assert!(rules.contains(rule) && names.contains(rule), "{rule}: {names}");
+    for rule in rules {
+        assert!(raised.contains(rule) && names.contains(rule), "{rule}: {names}");
     }
+}
+
+#[test]
+fn exported_cases_fail_while_the_faults_of_effects_are_there() {
+    exports_failing_cases(
+        "effects",
+        "save_nothing append pay_ignoring_key get_and_mark save_regardless show_markup flash_markup echo encode pick",
+        &["no-effect", "duplicate-effect", "read-only-writes", "ignores-cancel", "markup-injection"],
+    );
+}
+
+#[test]
+fn exported_cases_fail_while_the_faults_of_probes_are_there() {
+    exports_failing_cases("probes", "store_then_refuse pick", &["schema-violation", "silent-effect"]);
 }

@@ -19,13 +19,13 @@ import { ElicitRequestSchema, ToolListChangedNotificationSchema } from "@modelco
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const WMCP = process.env.WMCP ?? join(process.env.CARGO_TARGET_DIR ?? here("../../../../target"), "debug/wmcp");
 
-const headlessShell = process.env.PATH.split(delimiter)
+const hasHeadlessShell = process.env.PATH.split(delimiter)
   .flatMap((folder) => [join(folder, "chrome-headless-shell"), join(folder, "chromium-headless-shell")])
-  .find((path) => existsSync(path));
+  .some((path) => existsSync(path));
 
 /** The variables of a wmcp that keeps its data in `home`. The browser is chosen as in `cli/browser.rs`. */
 export function environment(home, { fullBrowser = false } = {}) {
-  const browser = headlessShell && !fullBrowser ? { WMCP_CHROME: headlessShell } : {};
+  const browser = hasHeadlessShell && !fullBrowser ? { WMCP_CHROME: here("../../../../scripts/light-browser.sh") } : {};
   return { ...browser, ...process.env, WMCP_HOME: home, WMCP_OFFLINE: "1" };
 }
 
