@@ -39,7 +39,7 @@ pub fn diagnose(report: &PageReport, asked_for: &str, url: &str, browser: &str) 
     if !report.secure {
         let message = format!("{url} is not a secure context, so it has no document.modelContext");
         let remedy = "Serve it over https or from localhost. wmcp treats a plain-http target as secure, \
-            but not a page that it redirects to, nor in an attached browser";
+            but not a page that it redirects to, nor in an attached browser or the headless shell";
         return vec![Diagnosis::new("insecure-page", message, remedy)];
     }
     let mut found = Vec::new();

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use self::Expected::{Breaks, Honours, Unmeasured};
+use crate::smoke::audit_and_export;
 use crate::support::{audit, distinct, items, probe, replay, rules, violated, wmcp};
 
 /// What the audit says of a tool, under one rule.
@@ -17,9 +18,8 @@ enum Expected {
 }
 
 #[track_caller]
-fn expect(cases: &[(&str, Expected)]) -> Value {
-    let tools = cases.iter().flat_map(|(tool, _)| ["--tool", tool]);
-    let report = audit("rules.html", &["--only", "effects"].into_iter().chain(tools).collect::<Vec<_>>());
+fn expect(cases: &[(&str, Expected)], exported_rules: &[&str]) -> Value {
+    let report = audit_and_export("effects", cases.iter().map(|(tool, _)| *tool), exported_rules);
     for &(tool, expected) in cases {
         let (rule, verdict, raised) = match expected {
             Breaks(rule) => (rule, "VIOLATED", rule),
@@ -39,33 +39,24 @@ fn replayed(report: &Value, tool: &str) -> Value {
 }
 
 #[test]
-fn no_effect() {
-    let report = expect(&[
+fn the_rules_on_what_a_call_changes() {
+    let cases = [
         ("save_nothing", Breaks("no-effect")),
         ("save_shown", Honours("no-effect")),
         ("save_in_memory", Unmeasured("no-effect")),
         ("choose_second", Honours("no-effect")),
-    ]);
-    assert_eq!(replayed(&report, "save_nothing")["verdict"]["code"], "FALSE_SUCCESS");
-}
-
-#[test]
-fn silent_effect_and_read_only_writes() {
-    expect(&[
         ("store_then_refuse", Breaks("silent-effect")),
         ("refuse_then_store", Honours("silent-effect")),
         ("get_and_mark", Breaks("read-only-writes")),
         ("get_and_track", Honours("read-only-writes")),
-    ]);
-}
-
-#[test]
-fn duplicate_effect() {
-    let report = expect(&[
         ("append", Breaks("duplicate-effect")),
         ("pay_ignoring_key", Breaks("duplicate-effect")),
         ("pay_by_key", Honours("duplicate-effect")),
-    ]);
+        ("save_regardless", Breaks("ignores-cancel")),
+        ("save_unless_cancelled", Honours("ignores-cancel")),
+    ];
+    let report = expect(&cases, &["no-effect", "read-only-writes", "duplicate-effect", "ignores-cancel"]);
+    assert_eq!(replayed(&report, "save_nothing")["verdict"]["code"], "FALSE_SUCCESS");
     assert_eq!(
         ["append", "pay_ignoring_key"].map(|tool| distinct(items(&report, "findings", tool), "severity")),
         ["warning", "error"]
@@ -74,32 +65,19 @@ fn duplicate_effect() {
 }
 
 #[test]
-fn ignores_cancel() {
-    expect(&[
-        ("save_regardless", Breaks("ignores-cancel")),
-        ("save_unless_cancelled", Honours("ignores-cancel")),
-    ]);
-}
-
-#[test]
-fn markup_injection() {
-    let report = expect(&[
+fn the_rules_on_what_becomes_of_an_input() {
+    let cases = [
         ("show_markup", Breaks("markup-injection")),
         ("flash_markup", Breaks("markup-injection")),
         ("show_text", Honours("markup-injection")),
-    ]);
-    assert!(replayed(&report, "show_markup")["effects"].to_string().contains("#label > wmcp-marker"));
-}
-
-#[test]
-fn unmarked_echo_and_crashes() {
-    expect(&[
         ("echo", Breaks("unmarked-echo")),
         // The hint exempts it from `unmarked-echo`. The other rule about text shows that it was sent some.
         ("echo_marked", Honours("markup-injection")),
         ("encode", Breaks("crash-on-valid-input")),
         ("pick", Breaks("crash-on-valid-input")),
-    ]);
+    ];
+    let report = expect(&cases, &["markup-injection"]);
+    assert!(replayed(&report, "show_markup")["effects"].to_string().contains("#label > wmcp-marker"));
 }
 
 #[test]

@@ -289,10 +289,8 @@ impl Hosted {
     fn start() -> Self {
         let profile = tempfile::tempdir().unwrap();
         let flags = "--headless --no-sandbox --remote-debugging-port=0 --enable-features=WebMCP --disable-background-networking --disable-component-update";
-        let browser = Command::new(browser::full())
+        let browser = Command::new(browser::light())
             .args(flags.split(' '))
-            // These parts of the window would be drawn again for each clean page.
-            .arg("--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI")
             .args([
                 &format!("--user-data-dir={}", profile.path().display()),
                 "--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",

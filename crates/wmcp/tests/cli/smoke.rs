@@ -71,35 +71,32 @@ fn a_mistake_in_the_file_exits_2_before_any_call() {
     smoke("scenario.html", &file(json!({"reslut": 1}))).assert_error(&["Did you mean `result`?"]);
 }
 
-/// Audits one phase of the tools, and expects each of the `rules` to be exported as cases that fail.
-fn exports_failing_cases(phase: &str, tools: &str, rules: &[&str]) {
+/// Audits one phase of `rules.html`. Each of the `rules` must be exported as cases, and they must all fail.
+#[track_caller]
+pub fn audit_and_export<'a>(phase: &str, tools: impl Iterator<Item = &'a str>, rules: &[&str]) -> Value {
     let (folder, yaml) = saved("tests.yaml", "# mine");
     let [evals, shots] = ["evals.json", "shots"].map(|name| folder.path().join(name).display().to_string());
     let mut flags = vec!["--only", phase, "--export", &yaml, "--export", &evals];
-    flags.extend(tools.split(' ').flat_map(|tool| ["--tool", tool]));
-    let raised = distinct(audit("rules.html", &flags)["findings"].as_array().unwrap(), "rule");
+    for tool in tools {
+        flags.extend(["--tool", tool]);
+    }
+    let audited = audit("rules.html", &flags);
     assert_eq!(std::fs::read_to_string(format!("{yaml}.1.bak")).unwrap(), "# mine");
     let tests = wmcp(&["test", &yaml, "--json", "-o", &shots]).json();
     let cases = wmcp(&["eval", "smoke", "-u", "rules.html", "-e", &evals, "--json", "-o", &shots]).json();
     for report in [&tests, &cases] {
         assert_eq!(distinct(report["tests"].as_array().unwrap(), "outcome"), "failed", "{report}");
     }
+    let raised = distinct(audited["findings"].as_array().unwrap(), "rule");
     let names = distinct(tests["tests"].as_array().unwrap(), "name");
     for rule in rules {
         assert!(raised.contains(rule) && names.contains(rule), "{rule}: {names}");
     }
+    audited
 }
 
 #[test]
-fn exported_cases_fail_while_the_faults_of_effects_are_there() {
-    exports_failing_cases(
-        "effects",
-        "save_nothing append pay_ignoring_key get_and_mark save_regardless show_markup flash_markup echo encode pick",
-        &["no-effect", "duplicate-effect", "read-only-writes", "ignores-cancel", "markup-injection"],
-    );
-}
-
-#[test]
-fn exported_cases_fail_while_the_faults_of_probes_are_there() {
-    exports_failing_cases("probes", "store_then_refuse pick", &["schema-violation", "silent-effect"]);
+fn exported_probes_fail_while_the_faults_are_there() {
+    let tools = ["store_then_refuse", "pick"].into_iter();
+    audit_and_export("probes", tools, &["schema-violation", "silent-effect"]);
 }
