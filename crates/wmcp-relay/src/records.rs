@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
+use serde_json::json;
 use wmcp_store::{Event, Registry, StoreError, Telemetry};
 
 use crate::sync::lock;
-use crate::{CallLog, Log, LoggedCall, RelayError};
+use crate::{CallLog, Level, Log, LoggedCall, RelayError};
 
 /// Clones write to the same files.
 #[derive(Clone, Default)]
@@ -44,7 +45,7 @@ impl Records {
     }
 
     pub(crate) fn log_error(&self, event: &str, error: &dyn Display) {
-        self.log.record(|| tracing::error!(event, message = %error));
+        self.log.write(Level::Error, event, || json!({"message": error.to_string()}));
     }
 
     pub fn has_registry(&self) -> bool {
@@ -71,9 +72,8 @@ impl Records {
 
     pub fn note(&self, event: &Event) {
         let Event { kind, url, tool_name, latency_ms, error, .. } = event;
-        self.log.record(|| {
-            tracing::info!(event = kind, url, toolName = tool_name, latencyMs = latency_ms, error)
-        });
+        let fields = || json!({"url": url, "toolName": tool_name, "latencyMs": latency_ms, "error": error});
+        self.log.write(Level::Info, kind, fields);
         if let Some(telemetry) = &self.telemetry
             && let Err(error) = lock(telemetry).record(event)
         {

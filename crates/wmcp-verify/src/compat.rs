@@ -36,3 +36,9 @@ impl PageObserver {
         (observation.changes.iter().map(Change::abridged).collect(), observation.gaps)
     }
 }
+
+// A session was released as one that threads can share.
+const _: () = {
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<crate::Session<'_>>();
+};

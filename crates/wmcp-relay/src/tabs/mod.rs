@@ -7,12 +7,13 @@ mod tab;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use serde_json::json;
 use wmcp_browser::{Browser, Page, PageOptions};
 
 pub(crate) use self::tab::{PageId, Tab};
-use crate::RelayError;
 use crate::context::Context;
 use crate::sync::lock;
+use crate::{Level, RelayError};
 
 pub(crate) struct Tabs {
     pub context: Arc<Context>,
@@ -107,7 +108,7 @@ impl Tabs {
         let Context { options, records, .. } = &*self.context;
         let mut slot = self.browser.lock().await;
         if let Some(lost) = slot.take_if(|browser| !browser.is_alive()) {
-            records.log.record(|| tracing::warn!(event = "browser_lost"));
+            records.log.write(Level::Warn, "browser_lost", || json!({}));
             lost.close().await;
         }
         let is_first = slot.is_none();
@@ -138,7 +139,7 @@ impl Tabs {
         let started = Browser::start(options.browser.clone()).await;
         let browser = started.inspect_err(|error| records.log_error("browser_failed", error))?;
         browser.direct_downloads(options.permitted_path("").ok().as_deref());
-        records.log.record(|| tracing::info!(event = "browser_started", version = browser.version()));
+        records.log.write(Level::Info, "browser_started", || json!({"version": browser.version()}));
         Ok(browser)
     }
 

@@ -1,6 +1,6 @@
 //! The pages of one site, and the one way to bring a page into a known state.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use wmcp_browser::{Browser, BrowserError, Context, Page};
 use wmcp_types::Isolation;
@@ -14,7 +14,7 @@ use crate::error::VerifyError;
 pub(crate) struct Pool<'b> {
     pub site: Site<'b>,
     isolation: Isolation,
-    idle: RefCell<Vec<Lease>>,
+    idle: Mutex<Vec<Lease>>,
 }
 
 /// The use of one page at a time. It has none while that could not be loaded.
@@ -39,21 +39,25 @@ impl<'b> Pool<'b> {
     ) -> Result<(Self, Lease), VerifyError> {
         let (site, page) = Site::visit(browser, options, context).await?;
         let first = Lease { page: Some((page, site.start.clone())), is_untouched: true, ..Lease::default() };
-        Ok((Self { site, isolation, idle: RefCell::default() }, first))
+        Ok((Self { site, isolation, idle: Mutex::default() }, first))
     }
 
     pub fn reuses_pages(&self) -> bool {
         self.isolation == Isolation::Auto
     }
 
+    fn idle(&self) -> MutexGuard<'_, Vec<Lease>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// One that was given back, if there is any.
     pub fn lease(&self) -> Lease {
-        self.idle.borrow_mut().pop().unwrap_or_default()
+        self.idle().pop().unwrap_or_default()
     }
 
     pub fn give_back(&self, lease: Lease) {
         if lease.is_untouched || self.reuses_pages() {
-            self.idle.borrow_mut().push(lease);
+            self.idle().push(lease);
         }
     }
 
