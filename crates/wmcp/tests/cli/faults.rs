@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::browser;
-use crate::lifetime::{browsers, entries, processes};
+use crate::lifetime::{browsers, entries, kill_browser, processes};
 use crate::model::Project;
 use crate::server::Server;
 use crate::support::{command, eventually, wmcp};
@@ -206,7 +206,7 @@ fn a_browser_that_is_killed_leaves_what_was_finished() {
         &project,
         "audit demo:bistro demo:shop --only probes --json --report r.json",
     );
-    kill_process(Pid::from_raw(browsers(audit.temporary.path())[0]).unwrap(), Signal::KILL).unwrap();
+    kill_browser(&audit.child);
     let ((code, said), report) =
         (audit.end(), serde_json::from_str::<Value>(&project.read("r.json")).unwrap());
     assert!(code == 2 && said.contains("connection to the browser was lost"), "{code} {said}");
@@ -219,7 +219,7 @@ fn a_browser_that_is_killed_leaves_what_was_finished() {
     assert_eq!((&printed()["code"], &printed()["summary"]), (&json!("browser-lost"), &report["summary"]));
 
     let init = Running::until("loading", &project, "init demo:shop --json");
-    kill_process(Pid::from_raw(browsers(init.temporary.path())[0]).unwrap(), Signal::KILL).unwrap();
+    kill_browser(&init.child);
     assert_eq!((init.end().0, &printed()["code"]), (2, &json!("browser-lost")));
 }
 

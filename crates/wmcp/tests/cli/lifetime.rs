@@ -26,6 +26,12 @@ pub fn processes(folder: &Path, flag: &str) -> Vec<i32> {
     ours.iter().map(|line| line.split_whitespace().next().unwrap().parse().unwrap()).collect()
 }
 
+/// Kills the main process of the browser that `wmcp` started. Ids wrap around, so it may not have the lowest.
+pub fn kill_browser(wmcp: &Child) {
+    let killed = Command::new("pkill").args(["-KILL", "-P", &wmcp.id().to_string()]).status().unwrap();
+    assert!(killed.success(), "wmcp has no browser");
+}
+
 pub fn entries(folder: &Path) -> usize {
     std::fs::read_dir(folder).unwrap().count()
 }
@@ -72,8 +78,9 @@ fn after_sigterm_nothing_is_left() {
 fn a_browser_that_dies_is_an_error_and_no_verdict() {
     let (folder, server) = (tempfile::tempdir().unwrap(), Server::plain());
     let child = busy(folder.path(), &server, "hang");
-    kill_process(Pid::from_raw(browsers(folder.path())[0]).unwrap(), Signal::KILL).unwrap();
+    kill_browser(&child);
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("connection to the browser was lost"));
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("connection to the browser was lost"), "{said}");
 }

@@ -161,7 +161,8 @@ test("the page and the browser come back after a crash", async (t) => {
   const { agent } = await open(t, [], "relay.html", { fullBrowser: true });
   await agent.fails("webmcp_tool_crash", {}, /crashed/);
   assert.match((await agent.ok("webmcp_tool_get_state")).warnings[0], /loaded again/);
-  descendants(agent.pid).forEach((pid) => process.kill(pid, "SIGKILL"));
+  const [browser] = descendants(agent.pid);
+  process.kill(browser, "SIGKILL");
   await eventually("the tools are gone", async () => !(await agent.names()).includes("webmcp_tool_give"));
   assert.match((await agent.ok("webmcp_tool_give", { value: 1 })).warnings[0], /loaded again/);
 });
