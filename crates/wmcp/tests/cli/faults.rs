@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 use crate::browser;
 use crate::lifetime::{browsers, entries, kill_browser, processes};
+use crate::listening::Listening;
 use crate::model::Project;
 use crate::server::Server;
 use crate::support::{command, eventually, wmcp};
@@ -279,44 +280,21 @@ fn a_page_at_the_limit_of_tools_is_listed_whole_on_both_routes() {
 
 /// A browser with a debugging port, behind a gate that wants a key.
 struct Hosted {
-    browser: Child,
     port: u16,
     connections: Arc<Mutex<Vec<TcpStream>>>,
-    _profile: tempfile::TempDir,
+    _browser: Listening,
 }
 
 impl Hosted {
     fn start() -> Self {
-        let profile = tempfile::tempdir().unwrap();
-        let flags = "--headless --no-sandbox --remote-debugging-port=0 --enable-features=WebMCP --disable-background-networking --disable-component-update";
-        let browser = Command::new(browser::light())
-            .args(flags.split(' '))
-            .args([
-                &format!("--user-data-dir={}", profile.path().display()),
-                "--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
-            ])
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let announced = || {
-            std::fs::read_to_string(profile.path().join("DevToolsActivePort"))
-                .ok()?
-                .split_once('\n')?
-                .0
-                .parse::<u16>()
-                .ok()
-        };
-        eventually("the browser listens", || announced().is_some());
-        let (inner, gate, connections) = (
-            announced().unwrap(),
-            TcpListener::bind("127.0.0.1:0").unwrap(),
-            Arc::new(Mutex::new(Vec::new())),
-        );
+        let browser = Listening::start(&browser::light(), &["--enable-features=WebMCP"]);
+        let (inner, gate, connections) =
+            (browser.port, TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
         let (port, open) = (gate.local_addr().unwrap().port(), Arc::clone(&connections));
         std::thread::spawn(move || {
             gate.incoming().flatten().for_each(|client| open.lock().unwrap().extend(pass_on(client, inner)))
         });
-        Self { browser, port, connections, _profile: profile }
+        Self { port, connections, _browser: browser }
     }
 }
 
@@ -334,13 +312,6 @@ fn pass_on(mut client: TcpStream, port: u16) -> Option<TcpStream> {
         std::thread::spawn(move || std::io::copy(&mut from, &mut to));
     }
     Some(client)
-}
-
-impl Drop for Hosted {
-    fn drop(&mut self) {
-        let _ = kill_process(Pid::from_child(&self.browser), Signal::TERM);
-        let _ = self.browser.wait();
-    }
 }
 
 #[test]

@@ -1,12 +1,10 @@
 //! Headers, storage states, profiles and attached browsers.
 
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
-
 use axum::response::IntoResponse;
 use serde_json::json;
 
 use crate::browser;
+use crate::listening::Listening;
 use crate::server::Server;
 use crate::support::{audit, batch, eventually, probe, replay, saved, verdicts, wmcp};
 
@@ -92,84 +90,18 @@ fn a_profile_is_audited_as_a_copy() {
     audits_a_copy(&["--profile", profile.path().to_str().unwrap(), &browser::full_flag()]);
 }
 
-/// A browser that the test started, as a user might have.
-struct Running {
-    child: Child,
-    address: String,
-    _profile: tempfile::TempDir,
-}
-
-impl Running {
-    fn start(flags: &[&str]) -> Self {
-        let profile = tempfile::tempdir().unwrap();
-        let mut command = Command::new(browser::full());
-        command.args([
-            "--headless",
-            "--remote-debugging-port=0",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--password-store=basic",
-            "--use-mock-keychain",
-        ]);
-        command
-            .arg("--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1")
-            .arg(format!("--user-data-dir={}", profile.path().display()));
-        command
-            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
-            .args(flags)
-            .arg("about:blank");
-        let child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let port = || {
-            std::fs::read_to_string(profile.path().join("DevToolsActivePort"))
-                .ok()
-                .and_then(|text| Some(text.split_once('\n')?.0.to_owned()))
-        };
-        eventually("the browser listens", || port().is_some());
-        Self { child, address: format!("http://127.0.0.1:{}", port().unwrap()), _profile: profile }
-    }
-
-    fn tabs(&self) -> Vec<String> {
-        let list = async {
-            reqwest::Client::builder()
-                .no_proxy()
-                .build()?
-                .get(format!("{}/json", self.address))
-                .send()
-                .await?
-                .json()
-                .await
-        };
-        let targets: Vec<serde_json::Value> = tokio::runtime::Runtime::new().unwrap().block_on(list).unwrap();
-        targets
-            .iter()
-            .filter(|target| target["type"] == "page")
-            .map(|target| target["url"].as_str().unwrap().to_owned())
-            .collect()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = rustix::process::kill_process_group(
-            rustix::process::Pid::from_child(&self.child),
-            rustix::process::Signal::KILL,
-        );
-        let _ = self.child.wait();
-    }
-}
-
 #[test]
 fn an_attached_browser_is_audited_as_a_copy_and_keeps_its_tabs() {
-    let browser = Running::start(&["--enable-features=WebMCP"]);
+    let browser = Listening::start(&browser::full(), &["--enable-features=WebMCP"]);
     eventually("the user's tab is open", || browser.tabs().iter().any(|tab| !tab.is_empty()));
     let before = browser.tabs();
-    audits_a_copy(&["--devtools-url", &browser.address]);
+    audits_a_copy(&["--devtools-url", &browser.address()]);
     eventually("only the user's tab is left", || browser.tabs() == before);
 }
 
 #[test]
 fn an_attached_browser_without_the_feature_is_diagnosed() {
-    let browser = Running::start(&[]);
-    wmcp(&["list", "demo:shop", "--devtools-url", &browser.address])
+    let browser = Listening::start(&browser::full(), &[]);
+    wmcp(&["list", "demo:shop", "--devtools-url", &browser.address()])
         .assert_error(&["feature-off", "--enable-features=WebMCP"]);
 }

@@ -16,6 +16,7 @@ mod faults;
 mod init;
 mod inspector;
 mod lifetime;
+mod listening;
 mod listing;
 mod logins;
 mod model;
