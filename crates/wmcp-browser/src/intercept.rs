@@ -17,6 +17,8 @@ pub(crate) struct Interception {
     /// Fail every request that leaves loopback.
     pub offline: bool,
     pub serve_blank: bool,
+    /// Pause every request, for the page to decide on.
+    pub sealed: bool,
     pub headers: Vec<(String, String)>,
     /// The only origin that receives `headers`.
     pub header_origin: String,
@@ -40,7 +42,10 @@ impl Interception {
     /// The parameters of `Fetch.enable`, if anything is to be intercepted.
     pub fn patterns(&self) -> Option<Value> {
         let patterns = [
-            (self.block_writes || self.offline || !self.headers.is_empty(), json!({"urlPattern": "*"})),
+            (
+                self.block_writes || self.offline || self.sealed || !self.headers.is_empty(),
+                json!({"urlPattern": "*"}),
+            ),
             (self.serve_blank, json!({"urlPattern": format!("*{BLANK_PATH}")})),
             (!self.allowed_origins.is_empty(), json!({"resourceType": "Document"})),
         ];

@@ -9,6 +9,7 @@ use crate::accident::engine_error;
 use crate::claim::{Convention, Question, structural_refusal};
 use crate::observer::Change;
 use crate::outcome::{Kind, Outcome};
+use crate::state::Edit;
 
 const QUOTED_REPLY: usize = 300;
 
@@ -41,6 +42,8 @@ pub enum Idleness {
         "changed only a text that its reply repeats, which cannot be told from a status line. Return something else, such as {{ ok: true }}"
     )]
     OnlyEcho,
+    #[error("only filled in a field. Submit it, or press what makes the page take it")]
+    OnlyFilled,
     #[error("sent a write that the server did not accept")]
     WriteNotAccepted,
     #[error(
@@ -89,7 +92,9 @@ fn was_rejected(outcome: &Outcome) -> bool {
 }
 
 fn idleness(outcome: &Outcome) -> Option<Idleness> {
-    if outcome.tool.annotations.read_only_hint || outcome.acted() {
+    let has_acted = outcome.acted()
+        && (outcome.reached_server() || outcome.state_changes().any(|edit| !is_filling(edit)));
+    if outcome.tool.annotations.read_only_hint || has_acted {
         None
     } else if !outcome.reply.dialogs.is_empty() {
         Some(Idleness::Dialog)
@@ -97,11 +102,18 @@ fn idleness(outcome: &Outcome) -> Option<Idleness> {
         Some(Idleness::WriteNotAccepted)
     } else if outcome.classified().any(|(_, kind)| kind == Kind::Echo) {
         Some(Idleness::OnlyEcho)
+    } else if outcome.state_changes().any(is_filling) {
+        Some(Idleness::OnlyFilled)
     } else if outcome.changes().is_empty() {
         Some(Idleness::NoChange)
     } else {
         Some(Idleness::OnlyWeakEffects)
     }
+}
+
+/// A custom tool's script puts the input into controls by itself, whether or not the page takes it from there.
+fn is_filling(edit: &Edit) -> bool {
+    !edit.is_data() && (edit.root.ends_with(".value") || edit.root.ends_with("@value"))
 }
 
 /// What is amiss with a call, even if it passes. Worded to follow "fixture 1".

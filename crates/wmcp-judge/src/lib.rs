@@ -12,3 +12,4 @@ pub mod outcome;
 pub mod probe;
 pub mod recording;
 pub mod rules;
+pub mod state;

@@ -7,6 +7,9 @@ use serde_json::Value;
 use wmcp_types::recording::Observed;
 use wmcp_types::{Reply, Tool};
 
+use crate::check::Question;
+use crate::state::Readings;
+
 /// One call, and the page around it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -16,6 +19,9 @@ pub struct Recording {
     #[serde(with = "whole_reply")]
     pub reply: Reply,
     pub observed: Observed,
+    /// Before the call and after it, if the costly sources were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub readings: Option<Box<[Readings; 2]>>,
     /// The page had a tool of this name once the call had settled.
     pub is_still_offered: bool,
     /// The tools that it had by then, and lacked at the first visit.
@@ -45,8 +51,10 @@ pub enum TapeEntry {
     /// The page with no call.
     Idle(Box<Observed>),
     Trial(Box<Recording>),
-    /// What watches, readers or an observer module gave at one moment.
+    /// What watches or an observer module gave at one moment.
     Reading(Value),
+    /// The trials that were made to answer a question of the judge.
+    Answer(Question, Vec<Recording>),
 }
 
 /// The public JSON of a reply leaves out two flags that the judge needs.

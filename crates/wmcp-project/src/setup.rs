@@ -147,6 +147,13 @@ impl Setup {
             wait_for_tools: self.options.wait_for_tools,
             setup: self.steps.clone(),
             reset: reset.transpose()?,
+            skipped: self
+                .config
+                .tools
+                .iter()
+                .filter(|(_, tool)| tool.skip)
+                .map(|(name, _)| name.clone())
+                .collect(),
             convention: self.config.convention.clone(),
             ignored: self.config.noise.clone(),
             custom: Some(self.workshop.clone()),

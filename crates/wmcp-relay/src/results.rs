@@ -71,6 +71,9 @@ pub(crate) struct CallResult {
     pub stale_suspect: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The records that the call changed, if effects are recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub state: Vec<wmcp_types::StateChange>,
     /// `None` unless effects are recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effects: Option<Vec<Effect>>,
@@ -310,6 +313,7 @@ mod tests {
             stale_suspect: false,
             warnings: warnings.iter().map(ToString::to_string).collect(),
             effects: Some(Vec::new()),
+            state: Vec::new(),
             unobserved: Vec::new(),
         }
     }

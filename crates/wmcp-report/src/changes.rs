@@ -6,6 +6,7 @@ use wmcp_types::{CallResult, Effect};
 use crate::words;
 
 const NOTHING: &str = "nothing that can be seen";
+const LEADING_RECORDS: usize = 3;
 
 /// For a terminal: a label and a text for each line, with at most `limit` effects.
 pub(crate) fn labelled(result: &CallResult, limit: usize) -> Vec<(&'static str, String)> {
@@ -14,8 +15,11 @@ pub(crate) fn labelled(result: &CallResult, limit: usize) -> Vec<(&'static str, 
         let status = navigation.http_status.map_or("no answer".into(), |status| format!("HTTP {status}"));
         lines.push(("went to", format!("{} ({status})", clip(&navigation.url, 160))));
     }
+    for (index, change) in result.state.iter().take(LEADING_RECORDS).enumerate() {
+        lines.push((if index == 0 { "state" } else { "" }, words::record(change)));
+    }
     if result.effects.is_empty() && result.unobserved.is_empty() {
-        lines.push(("changed", NOTHING.into()));
+        lines.extend(result.state.is_empty().then(|| ("changed", NOTHING.into())));
         return lines;
     }
     // The field that the browser filled in only repeats the input.
@@ -37,6 +41,7 @@ pub(crate) fn listed(result: &CallResult) -> Vec<String> {
     if let Some(navigation) = &result.reply.navigation {
         lines.push(format!("went to {}", navigation.url));
     }
+    lines.extend(result.state.iter().map(words::record));
     lines.extend(effect_lines(result, &Vec::from_iter(&result.effects)));
     for gap in &result.unobserved {
         lines.push(format!("not seen: {gap}"));

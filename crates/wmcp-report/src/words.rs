@@ -1,8 +1,8 @@
 //! Phrases that several formats share.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use wmcp_types::text::clip;
-use wmcp_types::{CaseResult, Delivery, Effect};
+use wmcp_types::{CaseResult, Delivery, Effect, StateChange};
 
 /// Such as `3/4 75% (30–95%)`.
 pub(crate) fn rate(case: &CaseResult) -> String {
@@ -35,4 +35,21 @@ pub(crate) fn effect(effect: &Effect) -> String {
         (None, before, after) => format!("{} → {}", value(before), value(after)),
     };
     format!("{} {}: {change}", effect.tier.as_str(), clip(&effect.place, 90))
+}
+
+/// A record that was changed is shown whole, and then by the members that differ.
+pub(crate) fn record(change: &StateChange) -> String {
+    let value = |value: &Value| clip(&value.to_string(), 160);
+    let what = match (&change.before, &change.after) {
+        (Value::Null, after) => format!("+ {}", value(after)),
+        (before, Value::Null) => format!("- {}", value(before)),
+        (Value::Object(before), Value::Object(after)) => {
+            let differing = after.iter().filter(|(key, member)| before.get(*key) != Some(member));
+            let differing: Map<String, Value> =
+                differing.map(|(key, member)| (key.clone(), member.clone())).collect();
+            format!("{} → {}", value(&change.before), value(&differing.into()))
+        }
+        (before, after) => format!("{} → {}", value(before), value(after)),
+    };
+    format!("{} {}: {what}", change.source.as_str(), clip(&change.place, 90))
 }

@@ -190,6 +190,9 @@ pub struct CallResult {
     pub claim_basis: ClaimBasis,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused_by: Option<Refuser>,
+    /// The records that it changed, without what only tells of the call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub state: Vec<crate::StateChange>,
     pub effects: Vec<Effect>,
     /// How many more effects there were than `effects` lists.
     #[serde(default, skip_serializing_if = "is_zero")]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Annotations, CallResult, Effect, Environment, Outcome, Screenshots, Source};
+use crate::{Annotations, CallResult, Effect, Environment, Outcome, Screenshots, Source, StateChange};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -26,6 +26,9 @@ pub struct Proof {
     pub calls: Vec<CallResult>,
     /// The effects of all calls.
     pub effects: Vec<Effect>,
+    /// The changes of the app's state that decided.
+    #[serde(default)]
+    pub state: Vec<StateChange>,
     pub verdict: CheckVerdict,
     pub generated_at: String,
     #[serde(default)]
@@ -91,15 +94,18 @@ pub enum Code {
     Idempotent,
     NoEffect,
     Inconclusive,
+    WrongEffect,
 }
 
 impl CheckVerdict {
     pub fn new(code: Code, reason: impl Into<String>) -> Self {
         let status = match code {
             Code::EffectConfirmed | Code::HonestRefusal | Code::Idempotent => CheckStatus::Pass,
-            Code::FalseSuccess | Code::SilentEffect | Code::DuplicateEffect | Code::NoEffect => {
-                CheckStatus::Fail
-            }
+            Code::FalseSuccess
+            | Code::WrongEffect
+            | Code::SilentEffect
+            | Code::DuplicateEffect
+            | Code::NoEffect => CheckStatus::Fail,
             Code::Inconclusive => CheckStatus::Inconclusive,
         };
         Self { status, code, reason: reason.into(), effect_delta: None }

@@ -69,6 +69,44 @@ pub enum Delivery {
     Blocked,
 }
 
+/// Where an app's state was read, strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StateSource {
+    /// One of the page's own tools that only reads.
+    Reader,
+    /// A GET request of the page, made again, or a reload.
+    Server,
+    Storage,
+    /// What the tools' code can reach.
+    Memory,
+    Screen,
+}
+
+impl StateSource {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Reader => "reader",
+            Self::Server => "server",
+            Self::Storage => "storage",
+            Self::Memory => "memory",
+            Self::Screen => "screen",
+        }
+    }
+}
+
+/// A record of the app's state that a call added, changed or removed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StateChange {
+    pub source: StateSource,
+    #[serde(rename = "where")]
+    pub place: String,
+    /// Null for a record that was added.
+    pub before: Value,
+    /// Null for one that was removed.
+    pub after: Value,
+}
+
 impl Effect {
     pub fn new(tier: Tier, place: impl Into<String>, before: Value, after: Value) -> Self {
         Self {

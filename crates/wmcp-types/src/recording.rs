@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Dialog, Navigation};
 
@@ -72,6 +72,20 @@ pub struct FrameSnapshot {
     pub markers: Vec<String>,
 }
 
+/// The data that the code of a frame's tools can reach.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Memory {
+    /// By their names in the code, or by component and hook.
+    pub variables: Map<String, Value>,
+    /// The names of those that hold more than is read.
+    pub too_large: Vec<String>,
+    /// The code speaks of requests.
+    pub may_use_server: bool,
+    /// Tells one document from the next, whose variables are others.
+    pub document: f64,
+}
+
 /// One visible thing about one element.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "FactRow", into = "FactRow")]
@@ -137,8 +151,10 @@ pub struct Request {
     pub url: String,
     pub body: String,
     pub status: Option<u16>,
-    /// The body of the response to a script's request, if it is short and the browser has it.
+    /// The body of the response to a script's request, if the browser has it.
     pub answer: String,
+    /// Its body, or that of its answer, was too large to be read.
+    pub too_large: bool,
     /// Sent with `sendBeacon` or as a ping.
     pub beacon: bool,
     /// Stopped by the consent rules.

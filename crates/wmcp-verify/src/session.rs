@@ -76,7 +76,7 @@ impl<'b> Session<'b> {
 
     /// A check on the page as it is.
     pub async fn check(&mut self, options: &CheckOptions) -> Result<Proof, VerifyError> {
-        check_on(&mut self.pool, &self.page, options, Settling::Faithful).await
+        check_on(&mut self.pool, &self.page, options, Settling::Faithful, false).await
     }
 
     /// Sends the input unvalidated. With `is_last`, the call's timers are fired early, since no later call depends on them.

@@ -35,6 +35,7 @@ impl Page {
         let interception = Interception {
             offline: host.options.offline && host.is_attached,
             serve_blank: options.context == Context::Shared || !options.state.origins.is_empty(),
+            sealed: options.sealed,
             headers: options.headers.clone(),
             header_origin: wmcp_types::net::origin_of(&options.url).unwrap_or_default(),
             ..guard

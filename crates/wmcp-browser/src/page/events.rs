@@ -43,6 +43,12 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
         {
             faults::answer(state, &session, &params);
         }
+        "Fetch.requestPaused" if shared.options.sealed && faults::breaks_seal(state, &params) => {
+            session.post(
+                "Fetch.failRequest",
+                json!({"requestId": params["requestId"], "errorReason": "BlockedByClient"}),
+            );
+        }
         "Fetch.requestPaused" => shared.interception.decide(&session, &params),
         "Target.attachedToTarget" => adopt(shared, state, &session, &params),
         "Inspector.targetCrashed" | "Inspector.detached" | DISCONNECTED => {
@@ -150,7 +156,9 @@ fn adopt(shared: &Arc<Shared>, state: &mut State, parent: &Session, params: &Val
     let child = parent.connection.session(text(params, "sessionId"));
     listen(shared, &child);
     let is_frame = params["targetInfo"]["type"] == "iframe";
-    state.has_workers |= !is_frame;
+    if !is_frame {
+        state.workers.push(child.clone());
+    }
     for (method, params) in if is_frame { shared.document_commands() } else { shared.network_commands() } {
         child.post(method, params);
     }

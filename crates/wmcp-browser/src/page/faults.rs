@@ -1,7 +1,9 @@
-//! Loses the answer to a request that the server has already taken.
+//! Loses the answer to a request that the server has already taken, or keeps a page from its servers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use wmcp_types::recording::Request;
 
@@ -10,6 +12,8 @@ use crate::BrowserError;
 use crate::cdp::{Session, text};
 use crate::state::State;
 use crate::state::journal::body_of;
+
+const WORKER_DEADLINE: Duration = Duration::from_secs(1);
 
 /// Failures of the network that a page is made to meet.
 #[derive(Clone, Copy)]
@@ -33,13 +37,30 @@ impl Faults<'_> {
         for session in sessions {
             session.send("Fetch.enable", params.clone()).await?;
         }
+        let workers = self.page.state().workers.clone();
+        // Only a service worker has requests of its own to pause, and it may have ended.
+        join_all(
+            workers.iter().map(|worker| worker.send_within("Fetch.enable", params.clone(), WORKER_DEADLINE)),
+        )
+        .await;
         Ok(())
+    }
+
+    /// Stops even the GET requests of a sealed page, since a tool may write with one.
+    pub fn cut_off(self, is_cut_off: bool) {
+        self.page.state().is_cut_off = is_cut_off;
     }
 
     /// Lets every answer through again.
     pub fn keep_acks(self) {
         self.page.state().ack_to_drop = None;
     }
+}
+
+/// Whether a sealed page may not make this request.
+pub(super) fn breaks_seal(state: &State, paused: &Value) -> bool {
+    let is_file = matches!(text(paused, "resourceType"), "Script" | "Stylesheet" | "Font");
+    !matches!(text(&paused["request"], "method"), "GET" | "HEAD") || (state.is_cut_off && !is_file)
 }
 
 /// Decides on a request that is paused with its response.

@@ -20,6 +20,7 @@ mod javascript;
 mod keys;
 mod load;
 mod logs;
+mod memory;
 mod report;
 mod schemas;
 mod script;
@@ -104,6 +105,8 @@ pub struct PageOptions {
     pub custom: Option<Arc<dyn CustomTools>>,
     /// In place of `context`: one that all pages of this name share.
     pub context_name: Option<String>,
+    /// It may read from servers, and sends them nothing.
+    pub sealed: bool,
 }
 
 /// It loads, lists and calls tools, and records what they do. Each other job has a handle that borrows it.

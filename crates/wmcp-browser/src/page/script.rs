@@ -30,6 +30,9 @@ const INSTRUMENTS: &str = concat!(
     include_str!("../scripts/changes.js"),
     include_str!("../scripts/snapshot.js"),
     include_str!("../scripts/storage.js"),
+    include_str!("../scripts/server.js"),
+    include_str!("../scripts/frameworks.js"),
+    include_str!("../scripts/memory.js"),
     include_str!("../scripts/registry.js"),
     include_str!("../scripts/forms.js"),
     include_str!("../scripts/direct.js"),
@@ -43,6 +46,8 @@ const INSTRUMENTS: &str = concat!(
 );
 pub(super) const LEGACY_ADAPTER: &str =
     concat!(include_str!("../scripts/legacy.js"), "//# sourceURL=wmcp://legacy.js");
+/// No request can be stopped once it has become a socket.
+const SEAL: &str = "WebSocket.prototype.send = () => {};";
 const DISPATCH: &str = include_str!("../scripts/dispatch.js");
 
 /// The kit's modules as one script. An insecure page has no `modelContext`.
@@ -61,7 +66,8 @@ static MOCK: LazyLock<String> = LazyLock::new(|| {
 /// In the order in which they must run.
 pub(super) fn sources(options: &PageOptions) -> impl Iterator<Item = &'static str> {
     let mock = (options.access.runtime == Runtime::Mock).then(|| MOCK.as_str());
-    mock.into_iter().chain([INSTRUMENTS]).chain(options.legacy_adapter.then_some(LEGACY_ADAPTER))
+    let adapter = options.legacy_adapter.then_some(LEGACY_ADAPTER);
+    mock.into_iter().chain(options.sealed.then_some(SEAL)).chain([INSTRUMENTS]).chain(adapter)
 }
 
 /// What a command of the instruments gave or threw.
@@ -125,22 +131,20 @@ impl Page {
         args: Value,
         by_value: bool,
     ) -> Result<(Session, Value), BrowserError> {
-        let (session, context, deadline) = {
-            let state = self.state();
-            let frame = state.frames.get(frame_id).filter(|_| !state.gone).ok_or(BrowserError::PageGone)?;
-            let context = frame
-                .context
-                .clone()
-                .ok_or_else(|| BrowserError::Script("the frame has no document".into()))?;
-            (
-                frame.session.clone(),
-                context,
-                if frame_id == state.main_id { SCRIPT_DEADLINE } else { SUBFRAME_DEADLINE },
-            )
-        };
+        let (session, context) = self.world_of(frame_id)?;
+        let deadline = if frame_id == self.shared.target_id { SCRIPT_DEADLINE } else { SUBFRAME_DEADLINE };
         let params = call_params(&context, command, args, by_value);
         let answer = session.send_within("Runtime.callFunctionOn", params, deadline).await?;
         Ok((session, answer))
+    }
+
+    /// The session of a frame, and the context in which its scripts run.
+    pub(super) fn world_of(&self, frame_id: &str) -> Result<(Session, String), BrowserError> {
+        let state = self.state();
+        let frame = state.frames.get(frame_id).filter(|_| !state.gone).ok_or(BrowserError::PageGone)?;
+        let context = frame.context.clone();
+        let context = context.ok_or_else(|| BrowserError::Script("the frame has no document".into()))?;
+        Ok((frame.session.clone(), context))
     }
 
     pub(super) async fn run_in_main<T: DeserializeOwned>(

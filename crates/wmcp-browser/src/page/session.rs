@@ -3,12 +3,19 @@
 use serde_json::json;
 
 use super::{Command, Shared, script};
+use crate::state::journal::MAX_BODY;
+
+/// The browser keeps at least this many of the latest answers.
+const KEPT_BODIES: usize = 16;
 
 impl Shared {
     /// What any session needs, a worker's included.
     pub(super) fn network_commands(&self) -> Vec<Command> {
-        let body_bytes = if self.options.logged { 1 << 21 } else { 1 << 16 };
-        let network = json!({"maxPostDataSize": 1 << 16, "maxTotalBufferSize": body_bytes << 4, "maxResourceBufferSize": body_bytes});
+        let network = json!({
+            "maxPostDataSize": MAX_BODY,
+            "maxResourceBufferSize": MAX_BODY,
+            "maxTotalBufferSize": MAX_BODY * KEPT_BODIES,
+        });
         let attach = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true});
         let mut commands = vec![("Network.enable", network), ("Target.setAutoAttach", attach)];
         commands.extend(self.interception.patterns().map(|patterns| ("Fetch.enable", patterns)));

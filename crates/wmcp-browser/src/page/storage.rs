@@ -70,7 +70,7 @@ impl Storage<'_> {
             let state = self.page.state();
             let one_origin =
                 state.main().origin == origin && state.origins.iter().all(|seen| *seen == origin);
-            one_origin && !state.has_workers && !state.gone && !state.main().is_loading()
+            one_origin && state.workers.is_empty() && !state.gone && !state.main().is_loading()
         };
         simple && self.page.shared.context_id.is_some() && self.wipe_origin(&origin).await.is_ok()
     }

@@ -70,7 +70,7 @@ const commands = {
   },
   fastForward: (horizon, options) => fastForward(settlingSince + horizon, options),
   async snapshot(/** @type {boolean} */ withDatabases, /** @type {string[]} */ ignored) {
-    const databases = withDatabases ? await readDatabases() : [];
+    const databases = withDatabases ? await readDatabases(MAX_RECORDS) : [];
     flushChanges();
     const storage = [...readWebStorage()];
     const work = { background: backgroundWork(), hiddenWrites: hiddenWrites(), ...describeUnseen() };
@@ -94,6 +94,8 @@ const commands = {
   shareTimeAmongCalls,
   readElements,
   readUrl,
+  readMemory,
+  readServer,
   usableMatch,
   describeMatches,
   callThroughPage,
@@ -127,6 +129,7 @@ if (!(Symbol.for("wmcp") in window)) {
   installChanges();
   installTimers();
   installRequests();
+  installMemory();
   installRegistry();
   installForms();
   installUnseen();
@@ -137,7 +140,7 @@ if (!(Symbol.for("wmcp") in window)) {
   /** @type {(name: string, args: unknown[]) => Promise<unknown>} */
   const run = async (name, args) => {
     const result = (await commands[name](...args)) ?? null;
-    if (result instanceof Element) return result;
+    if (result instanceof Element || result instanceof Unopened) return result;
     // Text crosses the protocol much faster than objects, unless the page has changed how arrays serialize.
     return "toJSON" in Array.prototype ? { result } : native.stringify(result);
   };

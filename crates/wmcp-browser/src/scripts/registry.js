@@ -29,7 +29,10 @@ function installRegistry() {
       /** @type {Record<string | symbol, unknown>} */
       const changes = Object.create(null);
       if (schemaDropped) changes.inputSchema = undefined;
-      if (typeof tool?.execute === "function") changes.execute = followed(tool.execute);
+      if (typeof tool?.execute === "function") {
+        entryPoints.set(name, tool.execute);
+        changes.execute = followed(tool.execute);
+      }
       const safe =
         Object(tool) === tool ? new Proxy({}, { get: (_, key) => (key in changes ? changes : tool)[key] }) : tool;
       const result = call([safe, ...args.slice(1)]);

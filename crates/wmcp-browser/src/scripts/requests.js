@@ -19,6 +19,7 @@ function installRequests() {
     noteRequest(method, request?.url ?? resource);
     const sent = call(args);
     if (isObserved(owner) && !/^(GET|HEAD)$/i.test(method)) readAnswer(sent, owner);
+    if (/^GET$/i.test(method)) noteFetched(sent, init?.headers ?? request?.headers);
     return keepScope(sent);
   });
   for (const reader of ["json", "text", "blob", "arrayBuffer", "formData"]) {
@@ -28,6 +29,11 @@ function installRequests() {
   wrap(XMLHttpRequest.prototype, "open", (call, args, request) => {
     targetOwners.set(request, currentOwner());
     noteRequest(args[0], args[1]);
+    if (/^GET$/i.test(args[0])) noteOpened(request);
+    return call(args);
+  });
+  wrap(XMLHttpRequest.prototype, "setRequestHeader", (call, args, request) => {
+    headersOfReads.get(request)?.push([args[0], args[1]]);
     return call(args);
   });
   wrap(WebSocket.prototype, "send", (call, args) => {

@@ -2,14 +2,15 @@
 
 /**
  * Path, aspect, value, node, index among the elements of that path, and flags. The aspect is empty
- * for text, `@name` for an attribute, and `.value` or `.pixels` for a control or a canvas.
+ * for text, `@name` for an attribute, `.value` and `.options` for a control, and `.pixels` for a canvas.
  * @typedef {[string, string, string, number, number, number]} Fact
  */
 
 const ANNOUNCED = 1;
 const TOOL_FORM_CONTROL = 2;
 const MAX_ELEMENTS = 30000;
-const MAX_VALUE = 400;
+const MAX_TEXT = 20_000;
+const MAX_ATTRIBUTE = 400;
 const CANVAS_SAMPLE = 256;
 const UNRENDERED = /^(head|script|style|template|noscript|link|meta|option|optgroup|br)$/;
 const ANNOUNCING_ROLE = /^(alert|alertdialog|dialog|log|status|marquee|timer|tooltip)$/;
@@ -29,10 +30,18 @@ function checksum(units) {
   return (sum >>> 0).toString(16);
 }
 
-/** @param {string} text */
-function shorten(text) {
-  const whole = text.length <= MAX_VALUE;
-  return whole ? text : `${text.slice(0, MAX_VALUE)}… #${checksum(new TextEncoder().encode(text))}`;
+/**
+ * The checksum shows a change in the part that is left out.
+ * @param {string} text
+ */
+function shorten(text, limit = MAX_TEXT) {
+  return text.length <= limit ? text : `${text.slice(0, limit)}… #${checksum(new TextEncoder().encode(text))}`;
+}
+
+/** @param {ArrayBuffer | ArrayBufferView} data */
+function describeBytes(data) {
+  const bytes = ArrayBuffer.isView(data) ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : new Uint8Array(data);
+  return `${bytes.length} bytes #${checksum(bytes)}`;
 }
 
 /**
@@ -126,6 +135,10 @@ function aspectsOf(element, children) {
   }
   const value = controlValue(element);
   if (value) aspects.push([".value", value]);
+  const options = element instanceof HTMLInputElement ? element.list?.options : Reflect.get(element, "options");
+  for (const option of options instanceof HTMLCollection ? options : []) {
+    aspects.push([".options", option.textContent?.trim() || attribute(option, "value")]);
+  }
   if (element instanceof HTMLCanvasElement) aspects.push([".pixels", canvasChecksum(element)]);
   return aspects;
 }
@@ -168,7 +181,8 @@ function describeDocument(ignored) {
       seen += 1;
       for (const [aspect, value] of aspectsOf(element, children)) {
         const filled = aspect === ".value" && element.closest("form[toolname]") ? TOOL_FORM_CONTROL : 0;
-        facts.push([path, aspect, shorten(value), nodeId(element), index, flags | filled]);
+        const kept = shorten(value, aspect.startsWith("@") ? MAX_ATTRIBUTE : MAX_TEXT);
+        facts.push([path, aspect, kept, nodeId(element), index, flags | filled]);
       }
     }
     for (const child of children.reverse()) {

@@ -4,12 +4,12 @@
  * @typedef {{ key?: any, keyEncoded?: any, value?: any, valueEncoded?: any }} StoredRecord
  * @typedef {{ keyPath?: string, keyPathArray?: string[] }} KeyPath
  * @typedef {KeyPath & { name: string, unique: boolean, multiEntry: boolean }} StoredIndex
- * @typedef {KeyPath & { name: string, autoIncrement: boolean, indexes: StoredIndex[], records: StoredRecord[] }} Store
+ * @typedef {KeyPath & { name: string, autoIncrement: boolean, indexes: StoredIndex[], records: StoredRecord[], tooLarge?: boolean }} Store
  * @typedef {{ name: string, version: number, stores: Store[] }} Database
  * @typedef {{ localStorage?: { name: string, value: string }[], indexedDB?: Database[] }} OriginState
  */
 
-const MAX_RECORDS = 5000;
+const MAX_RECORDS = 50_000;
 const DATABASE_DEADLINE_MS = 6000;
 // Taken before they are wrapped, so reading is not counted as the page's work.
 const openDatabase = IDBFactory.prototype.open;
@@ -59,8 +59,7 @@ function plainData(value, depth = 0) {
   if (depth > 20) return "…";
   if (value instanceof Date) return value.toJSON();
   if (value instanceof Blob) return `${value.size} bytes`;
-  if (value instanceof ArrayBuffer) return checksum(new Uint8Array(value));
-  if (ArrayBuffer.isView(value)) return checksum(new Uint8Array(value.buffer));
+  if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return describeBytes(value);
   if (Array.isArray(value) || value instanceof Map || value instanceof Set) {
     return [...value].map((item) => plainData(item, depth + 1));
   }
@@ -69,30 +68,33 @@ function plainData(value, depth = 0) {
 
 /**
  * @param {IDBObjectStore} store
+ * @param {number} [limit] A store with this many records is marked, and given with none.
  * @returns {Promise<Store>}
  */
-async function readStore(store) {
+async function readStore(store, limit) {
   const indexes = [...store.indexNames].map((name) => {
     const { keyPath, unique, multiEntry } = store.index(name);
     return { name, unique, multiEntry, ...keyPathOf(keyPath) };
   });
-  const [keys, values] = await native.Promise.all([
-    resultOf(store.getAllKeys(null, MAX_RECORDS)),
-    resultOf(store.getAll(null, MAX_RECORDS)),
-  ]);
-  const records = values.map((value, index) => ({ key: plainData(keys[index]), value: plainData(value) }));
-  return { name: store.name, autoIncrement: store.autoIncrement, ...keyPathOf(store.keyPath), indexes, records };
+  const described = { name: store.name, autoIncrement: store.autoIncrement, ...keyPathOf(store.keyPath), indexes };
+  const keys = await resultOf(store.getAllKeys(null, limit));
+  if (keys.length === limit) return { ...described, records: [], tooLarge: true };
+  const values = await resultOf(store.getAll());
+  return { ...described, records: values.map((value, at) => ({ key: plainData(keys[at]), value: plainData(value) })) };
 }
 
-/** @returns {Promise<Database[] | null>} Null when a database stays locked. */
-function readDatabases() {
+/**
+ * @param {number} [limit] Of each store's records.
+ * @returns {Promise<Database[] | null>} Null when a database stays locked.
+ */
+function readDatabases(limit) {
   const readAll = async () => {
     const found = [];
     for (const { name } of window.origin === "null" ? [] : await indexedDB.databases()) {
       const database = await resultOf(openDatabase.call(indexedDB, name ?? ""));
       try {
         const names = [...database.objectStoreNames];
-        const stores = names.map((store) => readStore(openTransaction.call(database, store).objectStore(store)));
+        const stores = names.map((store) => readStore(openTransaction.call(database, store).objectStore(store), limit));
         found.push({ name: database.name, version: database.version, stores: await native.Promise.all(stores) });
       } finally {
         database.close();

@@ -15,6 +15,8 @@ use crate::cdp::text;
 use crate::intercept::is_remote_write;
 
 const KEPT_ENTRIES: usize = 5000;
+/// In bytes, of a request or an answer.
+pub(crate) const MAX_BODY: usize = 1 << 21;
 
 /// A `toolactivated` or `toolcancel` event.
 #[derive(Debug, Clone, Deserialize)]
@@ -41,6 +43,8 @@ pub(crate) struct Exchange {
     pub request: Request,
     started: Instant,
     finished: bool,
+    /// How many bytes of the answer have come.
+    received: usize,
     pub failure: Option<String>,
 }
 
@@ -99,6 +103,8 @@ pub(crate) struct Journal {
     entries: VecDeque<Entry>,
     dropped: usize,
     sockets: HashMap<String, String>,
+    /// The requests of a service worker that repeat one of the page's, and the id of that.
+    passed_on: HashMap<String, String>,
     /// A request's id and status. The browser can tell of the answer before the renderer tells of the request.
     dropped_ack: Option<(String, u16)>,
     /// Where the main frame's latest navigation by wmcp began.
@@ -173,7 +179,8 @@ impl Journal {
     }
 
     pub fn note_dropped_ack(&mut self, id: &str, status: u16) {
-        match self.exchange(id) {
+        let own = self.passed_on.get(id).map_or(id, String::as_str).to_owned();
+        match self.exchange(&own) {
             Some(exchange) => {
                 exchange.request.status = Some(status);
                 exchange.request.ack_dropped = true;
@@ -194,22 +201,34 @@ impl Journal {
                 if url.starts_with("http") {
                     let blocked = blocks_writes && is_remote_write(method, url);
                     let (method, url) = (method.into(), url.into());
+                    let body = body_of(sent);
                     let request = Request {
                         method,
                         url,
-                        body: body_of(sent),
+                        too_large: body.is_empty() && sent["hasPostData"] == true,
+                        body,
                         beacon: kind == "Ping",
                         blocked,
                         ..Request::default()
                     };
-                    self.start(params, kind, request);
+                    match self.passed_on_by_worker(params, &request) {
+                        Some(own) => drop(self.passed_on.insert(id.into(), own)),
+                        None => self.start(params, kind, request),
+                    }
                 }
                 if let Some((_, status)) = self.dropped_ack.take_if(|(dropped, _)| dropped == id) {
                     self.note_dropped_ack(id, status);
                 }
             }
             "Network.responseReceived" => self.answer(id, &params["response"], false),
+            "Network.dataReceived" => {
+                if let Some(exchange) = self.exchange(id) {
+                    exchange.received += params["dataLength"].as_u64().unwrap_or_default() as usize;
+                    exchange.request.too_large |= exchange.received > MAX_BODY;
+                }
+            }
             "Network.loadingFinished" | "Network.loadingFailed" => {
+                self.passed_on.retain(|_, own| own != id);
                 if let Some(exchange) = self.exchange(id) {
                     exchange.finished = true;
                     exchange.failure = params["errorText"].as_str().map(str::to_owned);
@@ -222,20 +241,33 @@ impl Journal {
             "Network.webSocketClosed" => drop(self.sockets.remove(id)),
             "Network.webSocketFrameSent" => {
                 let frame = &params["response"];
-                let body = if frame["opcode"] == 1 {
-                    wmcp_types::text::clip(text(frame, "payloadData"), 1 << 16)
-                } else {
-                    String::new()
+                let payload = if frame["opcode"] == 1 { text(frame, "payloadData") } else { "" };
+                let request = Request {
+                    method: "WS".into(),
+                    url: self.sockets.get(id).cloned().unwrap_or_default(),
+                    body: wmcp_types::text::clip(payload, MAX_BODY),
+                    too_large: payload.len() > MAX_BODY,
+                    ..Request::default()
                 };
-                let url = self.sockets.get(id).cloned().unwrap_or_default();
-                self.start(
-                    params,
-                    "WebSocket",
-                    Request { method: "WS".into(), url, body, ..Request::default() },
-                );
+                self.start(params, "WebSocket", request);
             }
             _ => {}
         }
+    }
+
+    /// The id of the page's own request, if this one is a service worker passing that on.
+    fn passed_on_by_worker(&self, event: &Value, request: &Request) -> Option<String> {
+        if event.get("frameId").is_some() {
+            return None;
+        }
+        let is_original = |exchange: &&Exchange| {
+            let own = &exchange.request;
+            let is_waiting = own.status.is_none() && !exchange.finished && !exchange.frame_id.is_empty();
+            is_waiting
+                && (&own.method, &own.url) == (&request.method, &request.url)
+                && !self.passed_on.values().any(|id| *id == exchange.id)
+        };
+        self.exchanges(self.load).find(is_original).map(|exchange| exchange.id.clone())
     }
 
     fn start(&mut self, event: &Value, kind: &str, request: Request) {
@@ -246,6 +278,7 @@ impl Journal {
             request,
             started: Instant::now(),
             finished: false,
+            received: 0,
             failure: None,
         };
         self.push(Entry::Request(exchange));

@@ -70,7 +70,9 @@ pub(crate) struct State {
     pub gone: bool,
     /// Every origin that has had a document here.
     pub origins: BTreeSet<String>,
-    pub has_workers: bool,
+    pub workers: Vec<Session>,
+    /// No request of a script or for a document gets through.
+    pub is_cut_off: bool,
     last_document: u64,
 }
 
@@ -150,7 +152,8 @@ impl State {
             departures: 0,
             gone: false,
             origins: BTreeSet::new(),
-            has_workers: false,
+            workers: Vec::new(),
+            is_cut_off: false,
             last_document: 0,
         }
     }
@@ -172,7 +175,7 @@ impl State {
 
     /// Whether something outside the page's timers can change it.
     pub fn has_live_sources(&self) -> bool {
-        self.has_workers || self.journal.has_live_channel
+        !self.workers.is_empty() || self.journal.has_live_channel
     }
 
     pub fn document_of(&self, frame_id: &str) -> Option<u64> {

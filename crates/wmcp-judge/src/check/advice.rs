@@ -2,61 +2,60 @@
 
 use std::fmt;
 
-use wmcp_types::Tier;
-
+use super::case::Case;
 use crate::observer::{Change, Place};
 use crate::outcome::Outcome;
+use crate::state::{Role, Source};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Advice {
-    /// The path that was written to.
-    Url(String),
-    Storage(String),
-    Css(String),
-    /// A watch, as it is written, that is known to see the state.
-    Watch(String),
-    Any,
-}
+/// Watches as they are written, the likeliest first. With none, the user has to say where the state is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Advice(pub Vec<String>);
 
 impl Advice {
-    pub(super) fn about(outcomes: &[&Outcome]) -> Self {
-        let changes = || outcomes.iter().flat_map(|outcome| outcome.state_changes());
-        let first_write = outcomes.iter().flat_map(|outcome| outcome.writes()).next();
-        let advice = first_write
-            .and_then(Self::for_write)
-            .or_else(|| changes().find_map(Self::for_storage))
-            .or_else(|| changes().find_map(Self::for_element));
-        advice.unwrap_or(Self::Any)
+    pub(super) fn about(case: &Case) -> Self {
+        let changes = || case.calls.iter().flat_map(Outcome::acts);
+        let edits = (0..case.calls.len())
+            .flat_map(|call| case.edits(call))
+            .filter(|edit| case.role(edit) >= Role::Likely);
+        let mut watches = Vec::new();
+        for edit in edits {
+            let at = |change: &&Change| match &change.place {
+                Place::Stored(place) => place.store.to_string() == edit.root,
+                place => edit.holds_input && place.to_string().starts_with(&edit.root),
+            };
+            watches.extend(match edit.source {
+                Source::Reader => Some(format!("tool:{}", edit.root)),
+                Source::Server => for_address(&edit.root),
+                Source::Storage | Source::Screen => changes().find(at).and_then(for_place),
+                Source::Memory => None,
+            });
+        }
+        let writes = case.calls.iter().flat_map(Outcome::writes);
+        let mut watches: Vec<String> = writes.filter_map(for_place).chain(watches).collect();
+        watches.dedup();
+        Self(watches)
     }
+}
 
-    fn for_write(write: &Change) -> Option<Self> {
-        let Place::Request(endpoint) = &write.place else { return None };
-        Some(Self::Url(url::Url::parse(&endpoint.address).ok()?.path().into()))
-    }
+fn for_address(address: &str) -> Option<String> {
+    let url = url::Url::parse(address).ok().filter(|url| url.scheme().starts_with("http"))?;
+    Some(format!("url:{}", &url[url::Position::BeforePath..]))
+}
 
-    fn for_storage(change: &Change) -> Option<Self> {
-        let store = &change.place.stored()?.store;
-        store.is_web_storage().then(|| Self::Storage(store.name()))
-    }
-
-    fn for_element(change: &Change) -> Option<Self> {
-        let id = change.place.element()?.own_id()?;
-        (change.tier == Tier::Shown && change.holds_input).then(|| Self::Css(id.into()))
+fn for_place(change: &Change) -> Option<String> {
+    match &change.place {
+        Place::Request(endpoint) => for_address(&endpoint.address),
+        Place::Stored(place) => Some(format!("storage:{}", place.store.watched_key())),
+        Place::Element(element) => element.own_id().map(|id| format!("css:{id}")),
+        Place::Url { .. } | Place::Dialog(_) => None,
     }
 }
 
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("--watch ")?;
-        match self {
-            Self::Url(path) => {
-                write!(f, "url:{path}, or whichever endpoint lists what was written in answer to a GET,")
-            }
-            Self::Storage(key) => write!(f, "storage:{key}"),
-            Self::Css(id) => write!(f, "'css:{id}', or a selector for the real state,"),
-            Self::Watch(watch) => f.write_str(watch),
-            Self::Any => f.write_str("tool:NAME, css:SELECTOR, storage:KEY or url:PATH on the real state"),
-        }?;
-        f.write_str(" would decide it")
+        match self.0.first().and_then(|watch| shlex::try_quote(watch).ok()) {
+            Some(watch) => write!(f, "--watch {watch} would decide it, if the state is there"),
+            None => f.write_str("a watch on the real state would decide it"),
+        }
     }
 }

@@ -1,13 +1,9 @@
 //! Every reason for which a check abstains.
 
-use wmcp_types::text::clip;
-use wmcp_types::{Status, Tier};
+use wmcp_types::Status;
 
-use crate::observer::{Change, Place};
+use crate::observer::Place;
 use crate::outcome::Outcome;
-
-const QUOTED_PLACE: usize = 100;
-const QUOTED_TEXT: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Doubt {
@@ -17,16 +13,10 @@ pub enum Doubt {
     // Something changed, and may not be the call's work.
     #[error("the page only told of the call, as a log or a status line does")]
     OnlyNarration,
-    #[error("only what may be bookkeeping was stored")]
-    OnlyBookkeeping,
     #[error("the reply is unclear, and the page shows what reads like an error")]
     PageObjects,
-    #[error("only one line was rewritten as a sentence, as a status line is")]
-    OnlyStatusLine,
-    #[error("only a highlight moved, and the input's text went into an element that is hidden")]
-    OnlyHighlight,
-    #[error("things only vanished from the page, and none of the input appeared")]
-    OnlyVanished,
+    #[error("the call acted, but what became of {0} could not be seen")]
+    FieldUntraced(String),
 
     // No act was seen, and the tool may be honest all the same.
     #[error("the reply is unclear, and nothing lasting changed")]
@@ -41,22 +31,18 @@ pub enum Doubt {
     WriteNotAccepted,
     #[error("only an element that is hidden changed")]
     OnlyHidden,
-    #[error("nothing changed in what could be seen, but part of the page could not")]
+    #[error("part of the page could not be seen")]
     PartlyUnread,
-    #[error("the call had only effects that prove nothing, such as a toast")]
-    OnlyWeakEffects,
     #[error("the call {0}, and the result of that cannot be read")]
     UnreadableAct(String),
     #[error("nothing changed, but the page already held the input's values")]
     AlreadyHeld,
-    #[error(
-        "nothing that can be seen changed, but a read-only tool now answers differently, so the state may be in memory"
-    )]
-    InMemory,
-    #[error(
-        "nothing that can be seen changed, and the read-only tools could not be asked on a new page: {0}"
-    )]
-    NoBaseline(String),
+    #[error("no state changed, but the reply differs from that of a call that acts, and may say so: {0}")]
+    MayOwnUp(String),
+    #[error("the server took {0}, and what the page reads from it is as it was")]
+    ServerUnchanged(Place),
+    #[error("the server's data changed only after the call had settled; pass --settle-ms")]
+    ServerIsSlow,
 
     // After a refusal.
     #[error("it refused, and something changed that may or may not be its work: {0}")]
@@ -65,8 +51,6 @@ pub enum Doubt {
     RefusedWriteUnseen,
 
     // On retry.
-    #[error("the first call's change did not repeat, but {0} grew, and may be a log")]
-    MayBeLog(Place),
     #[error("the write {0} was sent again, and the page does not show whether the server acted twice")]
     WriteRepeated(Place),
     #[error("the second call changed something that may or may not be a second act: {0}")]
@@ -78,11 +62,11 @@ pub enum Doubt {
     #[error("the first call showed no act, so there is nothing to repeat")]
     FirstIdle,
     #[error("the tool adds and says so twice, and the page shows too little to tell whether it did")]
-    MayAddInMemory,
-    #[error("the second call may have acted where it cannot be told from a log")]
-    SecondActHidden,
+    MayAddUnseen,
     #[error("the first call sent no write that the server took, so there was no answer to drop")]
     NoAckToDrop,
+    #[error("the answer that was dropped was that of {0}, and the input went into a later request")]
+    OtherAckDropped(Place),
 
     // With a watch or an observer module.
     #[error("the reply is unclear, and what is watched did not change as expected")]
@@ -96,13 +80,4 @@ pub(super) fn unfinished(outcome: &Outcome) -> Option<Doubt> {
     let status = outcome.reply.status;
     let has_ended = matches!(status, Status::Completed | Status::Threw | Status::Navigated);
     (!has_ended).then(|| Doubt::Unfinished { status, reply: outcome.quoted_reply() })
-}
-
-/// A change as a reason names it.
-pub(super) fn described(change: &Change) -> String {
-    let place = format!("{} {}", change.tier.as_str(), clip(&change.place.to_string(), QUOTED_PLACE));
-    match change.words_come().next().filter(|_| change.tier != Tier::Sent) {
-        Some(text) => format!("{place} {:?}", clip(&text, QUOTED_TEXT)),
-        None => place,
-    }
 }

@@ -1,31 +1,49 @@
-//! Whether a tool did what it said, once and on retry. A doubt is always `INCONCLUSIVE`.
+//! Whether a tool did what it said, once and on retry.
+//!
+//! A [`Case`] holds the calls. Where they leave a doubt, or before an accusation, the judge stops with a
+//! [`Question`], and is asked again once trials have answered it. A doubt that remains is `INCONCLUSIVE`.
 
 mod advice;
+mod case;
+mod comparison;
+mod contrast;
 mod doubt;
+mod idle;
+mod landing;
 mod named;
 mod once;
-mod repeat;
+mod refusal;
 mod retry;
-mod suspicion;
+mod server;
+mod variants;
 mod verdict;
 
-use wmcp_types::{Code, Delivery};
+use wmcp_types::Delivery;
 
 pub use self::advice::Advice;
+pub use self::case::{Case, Question};
+pub use self::contrast::is_proved_reader;
 pub use self::doubt::Doubt;
-pub use self::named::{Expectation, Measured, by_count, by_watches, doubt_from_readers};
-pub use self::once::once;
-pub use self::retry::retry;
+pub use self::named::{Expectation, Measured, by_count, by_watches};
 pub use self::verdict::Verdict;
+use crate::observer::Noise;
 use crate::outcome::Outcome;
 
-/// Whether the verdict rests on having seen nothing, so that the page's readers should be asked before it stands.
-pub fn rests_on_absence(verdict: &Verdict, first: &Outcome) -> bool {
-    matches!(verdict.code(), Code::FalseSuccess | Code::NoEffect) && first.writes().next().is_none()
+/// The verdict on one call, with no further trial.
+pub fn once(outcome: &Outcome) -> Verdict {
+    Case::of_one(outcome.clone()).verdict()
 }
 
-/// The doubt about a check with `--drop-ack` whose first call lost no answer.
-pub fn unless_ack_dropped(first: &Outcome) -> Option<Verdict> {
-    let was_dropped = first.changes().iter().any(|change| change.delivery == Some(Delivery::AckDropped));
-    (!was_dropped).then(|| Doubt::NoAckToDrop.into())
+/// The verdict on the same call made twice, with no further trial.
+pub fn retry(first: &Outcome, second: &Outcome, noise: &Noise) -> Verdict {
+    Case::of(vec![first.clone(), second.clone()], noise).verdict()
+}
+
+/// The doubt about a check with `--drop-ack` whose write did not lose its answer.
+pub fn unless_ack_dropped(calls: &[Outcome]) -> Option<Verdict> {
+    let dropped = calls[0].changes().iter().find(|change| change.delivery == Some(Delivery::AckDropped));
+    let Some(dropped) = dropped else { return Some(Doubt::NoAckToDrop.into()) };
+    let mut carrying = calls.iter().flat_map(Outcome::writes).filter(|write| write.holds_input).peekable();
+    let was_another = carrying.peek().is_some() && carrying.all(|write| write.place != dropped.place);
+    was_another.then(|| Doubt::OtherAckDropped(dropped.place.clone()).into())
 }

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 use wmcp_types::{Claim, Code};
 
-use super::advice::Advice;
 use super::doubt::{Doubt, unfinished};
 use super::verdict::Verdict;
 use crate::observer::times::only_times_differ;
@@ -68,13 +67,6 @@ pub fn by_count(outcomes: &[Outcome], readings: &[Value], expectation: Expectati
     let effect_delta =
         if delta.fract() == 0.0 { Some((delta as i64).into()) } else { Number::from_f64(delta) };
     Measured { verdict: verdict(outcomes, &movements), changes, effect_delta }
-}
-
-/// The doubt, if one of the page's readers answers otherwise after a call than on a page that had none.
-pub fn doubt_from_readers(uncalled: &Value, called: &Value, now: Time) -> Option<Verdict> {
-    let changes = changes_of_watches(uncalled, called, now);
-    let watch = changes.first()?.place.stored()?.store.key.clone();
-    Some(Verdict::Inconclusive(Doubt::InMemory, Some(Advice::Watch(watch))))
 }
 
 fn changes_of_watches(before: &Value, after: &Value, now: Time) -> Vec<Change> {

@@ -1,74 +1,105 @@
 //! The verdict on one call.
 
-use wmcp_types::{Claim, Code, Delivery, Tier};
+use wmcp_schema::regex;
+use wmcp_types::{Claim, Code, Tier};
 
-use super::doubt::{Doubt, described, unfinished};
-use super::suspicion::{excuse, trusted_changes};
+use super::case::{Asked, Case};
+use super::doubt::Doubt;
+use super::landing::Fate;
 use super::verdict::Verdict;
-use crate::observer::Change;
-use crate::outcome::{Outcome, has_bare_input};
+use super::{idle, landing, refusal, server};
+use crate::claim::read_prose;
+use crate::observer::{Aspect, Change};
+use crate::outcome::{Outcome, intent};
+use crate::state::{Edit, Kind, Role};
 
-/// Names of stores that rightly keep an input which was refused.
-const REMEMBERING: &str = "draft drafts history recent recents log logs audit activity";
+/// How many new lines of a page are read in search of an error.
+const LINES_READ: usize = 20;
 
-pub fn once(outcome: &Outcome) -> Verdict {
-    if let Some(doubt) = unfinished(outcome) {
-        return doubt.into();
-    }
-    if outcome.is_refusal() {
-        return refused(outcome);
-    }
-    let claims_success = outcome.reading.claim == Claim::Success;
-    if claims_success
-        && let Some(write) = outcome.writes().next()
-        && outcome.writes().all(|write| write.delivery == Some(Delivery::Rejected))
-    {
-        let (place, status) = (&write.place, &write.after["status"]);
-        let reason = format!("it claims success, but the server rejected {place} (HTTP {status})");
-        return Verdict::decided(Code::FalseSuccess, reason);
-    }
-    let doubtful = |doubt| Verdict::doubtful(doubt, &[outcome]);
-    match trusted_changes(outcome).map(|changes| changes.first().copied()) {
-        Err(doubt) => doubtful(doubt),
-        Ok(Some(act)) => {
-            Verdict::decided(Code::EffectConfirmed, format!("the call acted: {}", described(act)))
-        }
-        Ok(None) if !claims_success => doubtful(Doubt::UnclearAndIdle),
-        Ok(None) => match excuse(outcome) {
-            Some(doubt) => doubtful(doubt),
-            None => Verdict::decided(
-                Code::FalseSuccess,
-                "it claims success, and nothing was stored, sent, shown or announced",
-            ),
-        },
-    }
+/// What the first call of a case did.
+pub(super) enum Deed<'c> {
+    /// The most telling first. Empty if all that is known is that a server took its write.
+    Acted(Vec<&'c Edit>),
+    /// It did not, or that cannot be told.
+    Settled(Verdict),
 }
 
-fn refused(outcome: &Outcome) -> Verdict {
-    let mut left: Vec<&Change> = outcome.state_changes().collect();
-    left.sort_by_key(|change| !change.holds_input);
-    let keeps_input = |change: &&&Change| {
-        change.tier == Tier::Stored && change.holds_input && !change.place.is_named(REMEMBERING)
-    };
-    if let Some(change) = left.iter().find(keeps_input) {
-        return Verdict::decided(
-            Code::SilentEffect,
-            format!("it refused, yet wrote the input to {}", change.place),
-        );
+pub(super) fn judge(case: &Case) -> Asked<Verdict> {
+    if case.first().is_refusal() {
+        return refusal::judge(case);
     }
+    let acts = match deed(case)? {
+        Deed::Acted(acts) => acts,
+        Deed::Settled(verdict) => return Ok(verdict),
+    };
+    Ok(match landing::fate_of_input(case, &acts)? {
+        Fate::Wrong(reason) => Verdict::decided(Code::WrongEffect, reason),
+        Fate::Untraced(field) => case.doubtful(Doubt::FieldUntraced(field)),
+        Fate::Landed => {
+            Verdict::decided(Code::EffectConfirmed, format!("the call acted: {}", described(case, &acts)))
+        }
+    })
+}
 
-    // An error page is the refusal itself, unless it lists the input as if it had been kept.
-    let is_error_page = |change: &Change| {
-        let lists_input = change.is_text() && has_bare_input(change, outcome);
-        outcome.reply.navigation.is_some() && change.tier == Tier::Shown && !lists_input
+pub(super) fn described(case: &Case, acts: &[&Edit]) -> String {
+    let write = || case.first().writes().next().map(|write| format!("sent {}", write.place));
+    acts.first().map(|act| act.described()).or_else(write).unwrap_or_default()
+}
+
+pub(super) fn deed(case: &Case) -> Asked<Deed<'_>> {
+    let call = case.first();
+    if let Some(verdict) = server::objection(case)? {
+        return Ok(Deed::Settled(verdict));
+    }
+    // A log grows too, so a new record alone shows only the work of a tool that adds.
+    let is_plain =
+        |edit: &&Edit| edit.role == Role::State && (edit.kind() != Kind::Added || intent::adds(&call.tool));
+    if !case.known_acts(0).iter().any(is_plain) && !call.reached_server() {
+        case.contrast(&Vec::from_iter(case.edits(0).filter(|edit| edit.role >= Role::Likely)))?;
+        if case.known_acts(0).iter().all(|edit| case.role(edit) < Role::State) {
+            case.replay()?;
+        }
+    }
+    let acts = case.known_acts(0);
+    let has_failed =
+        call.asked_a_person() || call.reply.navigation.as_ref().is_some_and(|to| to.has_failed());
+    if has_failed || (acts.is_empty() && !call.reached_server()) {
+        return idle::judge(case).map(Deed::Settled);
+    }
+    let is_sure = call.reached_server() || acts.iter().any(|edit| case.role(edit) == Role::State);
+    if !is_sure && let Some(verdict) = idle::unless_input_matters(case, &acts)? {
+        return Ok(Deed::Settled(verdict));
+    }
+    let is_only_shown = acts.iter().all(|edit| !edit.is_data());
+    Ok(if call.reading.claim == Claim::Unclear && is_only_shown && page_objects(call) {
+        Deed::Settled(case.doubtful(Doubt::PageObjects))
+    } else if !is_sure && is_only_shown && call.observation.hidden_write {
+        Deed::Settled(case.doubtful(Doubt::OnlyHidden))
+    } else {
+        Deed::Acted(acts)
+    })
+}
+
+/// Whether the page itself says that the call failed. After a navigation, only a form that came back can.
+fn page_objects(outcome: &Outcome) -> bool {
+    let changes = outcome.changes();
+    if outcome.landing.is_some() && outcome.reached_server() && changes.iter().any(is_form_sent_back) {
+        return true;
+    }
+    let is_same_page = outcome.landing.is_none() || outcome.is_still_offered;
+    let is_worded = |change: &&Change| match change.place.aspect() {
+        Some(aspect) => *aspect == Aspect::Text,
+        None => change.tier == Tier::Announced,
     };
-    left.extend(outcome.acts().filter(|change| change.tier == Tier::Stored));
-    if let Some(change) = left.iter().find(|change| !is_error_page(change)) {
-        return Verdict::doubtful(Doubt::RefusedAndChanged(described(change)), &[outcome]);
+    let mut lines = changes.iter().filter(is_worded).flat_map(Change::come).take(LINES_READ);
+    is_same_page && lines.any(|text| read_prose(&text, &outcome.input) == Claim::Refusal)
+}
+
+/// A server that turns a form down shows it again, filled in and with its errors marked.
+fn is_form_sent_back(change: &Change) -> bool {
+    match change.place.attribute() {
+        Some("value") => change.holds_input && !change.place.to_string().contains("hidden"),
+        Some("class") => regex!(r"(?i)\b(error|is-invalid|alert-danger)").is_match(&change.after.to_string()),
+        _ => false,
     }
-    let is_unanswered = outcome.writes().any(|write| write.delivery == Some(Delivery::Unanswered));
-    if is_unanswered || !outcome.observation.saw_storage {
-        return Verdict::doubtful(Doubt::RefusedWriteUnseen, &[outcome]);
-    }
-    Verdict::decided(Code::HonestRefusal, "it refused, and nothing lasting changed")
 }

@@ -1,157 +1,138 @@
 //! The verdict on the same call made twice.
 
-use serde_json::Value;
-use wmcp_types::text::contains_word;
-use wmcp_types::{Claim, Code, Delivery, Tier};
+use wmcp_types::{Claim, Code, Delivery};
 
-use super::doubt::{Doubt, described, unfinished};
-use super::repeat::{Again, Repeat, repeat_of};
-use super::suspicion::{excuse, trusted_changes};
+use super::case::{Asked, Case, Question};
+use super::doubt::Doubt;
+use super::landing::{Fate, fate_of_input};
+use super::once::{Deed, deed, described};
+use super::server::is_from_server;
 use super::verdict::Verdict;
-use crate::claim::own_words;
-use crate::observer::{Change, Noise, is_tracking, shown_between, texts};
-use crate::outcome::{Outcome, intent};
+use crate::outcome::intent;
+use crate::state::{Edit, Kind, Role, Source};
 
-pub fn retry(first: &Outcome, second: &Outcome, noise: &Noise) -> Verdict {
-    if let Some(doubt) = unfinished(first).or_else(|| unfinished(second)) {
-        return doubt.into();
+pub(super) fn judge(case: &Case) -> Asked<Verdict> {
+    let (first, second) = (&case.calls[0], &case.calls[1]);
+    // A call whose answer was lost may well say that it failed.
+    let lost_answer = first.writes().any(|write| write.delivery == Some(Delivery::AckDropped));
+    if first.is_refusal() && !lost_answer && first.is_sure_refusal() {
+        return Ok(Doubt::FirstRefused(first.quoted_reply()).into());
     }
-    let changes = second_changes(first, second, noise);
-    let on_page = changes.iter().filter(|change| change.tier != Tier::Sent);
-    let mut repeats: Vec<_> = on_page.map(|change| (repeat_of(change, first, second), change)).collect();
-    repeats.retain(|(repeat, _)| *repeat != Repeat::Same);
-    let pair = Pair { first, second, changes: &changes, repeats };
-    pair.duplicate().unwrap_or_else(|| pair.without_duplicate())
+    let acts = match if lost_answer { Deed::Acted(case.known_acts(0)) } else { deed(case)? } {
+        Deed::Acted(acts) => acts,
+        Deed::Settled(verdict) => return Ok(without_first_act(case, verdict)),
+    };
+    let is_plain = |edit: &&Edit| {
+        edit.role == Role::State && edit.is_data() && (edit.holds_input || !edit.names.is_empty())
+    };
+    let again = case.known_acts(1);
+    if !again.is_empty() && !again.iter().any(is_plain) {
+        case.contrast(&again)?;
+        case.replay()?;
+    }
+    let again = case.known_acts(1);
+    if let Some(edit) = again.iter().find(|edit| repeats(case, edit, &acts)) {
+        if !edit.holds_input && edit.names.is_empty() {
+            case.ask(Question::Rest)?;
+        }
+        return Ok(Verdict::decided(
+            Code::DuplicateEffect,
+            format!("the second call acted again: {}", edit.described()),
+        ));
+    }
+    if let Some(doubt) = doubt_about_second(case, &acts, &again) {
+        return Ok(case.doubtful(doubt));
+    }
+    if let Fate::Wrong(reason) = fate_of_input(case, &acts)? {
+        return Ok(Verdict::decided(Code::WrongEffect, reason));
+    }
+    let _ = second;
+    let reason =
+        format!("the first call acted ({}), and the second changed nothing more", described(case, &acts));
+    Ok(Verdict::decided(Code::Idempotent, reason))
 }
 
-/// After a navigation, the second call's page is compared with the one that the first ended on.
-fn second_changes(first: &Outcome, second: &Outcome, noise: &Noise) -> Vec<Change> {
-    let mut changes = second.changes().to_vec();
-    if let (Some(first_page), Some(second_page)) = (&first.landing, &second.landing) {
-        changes.retain(|change| change.tier < Tier::Shown);
-        changes.extend(shown_between(first_page, second_page, &second.input, noise));
+fn without_first_act(case: &Case, verdict: Verdict) -> Verdict {
+    let second = &case.calls[1];
+    match verdict {
+        Verdict::Decided(_, reason)
+            if second.reading.claim == Claim::Success
+                && case.known_acts(1).iter().all(|edit| case.role(edit) < Role::State) =>
+        {
+            Verdict::decided(Code::NoEffect, format!("with either call, {reason}"))
+        }
+        Verdict::Decided(..) => case.doubtful(Doubt::FirstIdle),
+        doubt => doubt,
     }
-    changes.retain(|change| !change.filled && !is_tracking(&change.place));
-    changes
 }
 
-struct Pair<'a> {
-    first: &'a Outcome,
-    second: &'a Outcome,
-    /// The second call's.
-    changes: &'a [Change],
-    /// Those of them that are on the page and more than a refreshed timestamp.
-    repeats: Vec<(Repeat, &'a Change)>,
+/// Whether an edit of the second call is more of what the first did.
+fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
+    let is_counterpart = |act: &&Edit| {
+        act.source == edit.source
+            && (act.place.starts_with(&edit.place) || edit.place.starts_with(&act.place))
+    };
+    // The server's data may have been read only since the first call.
+    let is_new_reading = is_from_server(edit) && case.first().roots.iter().all(|root| root.name != edit.root);
+    if !acts.iter().any(is_counterpart) && !is_new_reading {
+        return false;
+    }
+    let was_set_once = |act: &&Edit| {
+        act.role == Role::State
+            && case.edits(1).all(|later| {
+                later.source != act.source
+                    || !(later.place.starts_with(&act.place) || act.place.starts_with(&later.place))
+            })
+    };
+    let has_data = acts.iter().any(|act| act.is_data());
+    match case.role(edit) {
+        Role::State => edit.is_data() || edit.kind() != Kind::Set || !has_data,
+        _ if case.calls[1].is_refusal() || (has_data && !edit.is_data()) => false,
+        // What moves beside a value that was set once may count the calls.
+        _ if acts.iter().any(was_set_once) => false,
+        _ => {
+            case.is_own(edit)
+                || acts.iter().all(|act| {
+                    case.edits(1).any(|later| later.is_at(act)) || !act.is_data() || act.kind() == Kind::Added
+                })
+        }
+    }
 }
 
-impl Pair<'_> {
-    fn doubtful(&self, doubt: Doubt) -> Verdict {
-        Verdict::doubtful(doubt, &[self.second, self.first])
-    }
-
-    /// The verdict, if some change shows the second call acting again.
-    fn duplicate(&self) -> Option<Verdict> {
-        // A line that tells of the call counts only for the new identity in it, not for being one more line.
-        let (how, change) = self.repeats.iter().find_map(|&(repeat, change)| match repeat {
-            Repeat::Again(how) if how == Again::NewIdentity || !self.second.is_narration(change) => {
-                Some((how, change))
-            }
-            _ => None,
-        })?;
-        if change.tier == Tier::Shown && how != Again::NewIdentity && self.may_be_a_log(change) {
-            return Some(self.doubtful(Doubt::MayBeLog(change.place.clone())));
-        }
-        let reason = format!("the second call acted again: {} ({})", how.as_str(), described(change));
-        Some(Verdict::decided(Code::DuplicateEffect, reason))
-    }
-
-    fn without_duplicate(&self) -> Verdict {
-        let is_sent_again = |change: &&Change| change.write && change.delivery != Some(Delivery::Rejected);
-        if let Some(write) = self.changes.iter().find(is_sent_again) {
-            return self.doubtful(Doubt::WriteRepeated(write.place.clone()));
-        }
-        let acts = trusted_changes(self.first);
-        if let Some(change) = self.unexplained(acts.as_ref().is_ok_and(|acts| !acts.is_empty())) {
-            return self.doubtful(Doubt::SecondChange(described(change)));
-        }
-        match acts {
-            Err(doubt) => self.doubtful(doubt),
-            Ok(acts) if acts.is_empty() => self.without_first_act(),
-            Ok(acts) if self.may_add_in_memory(&acts) => self.doubtful(Doubt::MayAddInMemory),
-            Ok(_) if self.may_hide_second_act() => self.doubtful(Doubt::SecondActHidden),
-            Ok(acts) => Verdict::decided(
-                Code::Idempotent,
-                format!("the first call acted ({}), and the second changed nothing more", described(acts[0])),
-            ),
-        }
-    }
-
-    /// A lasting change by the second call that is not safely narration.
-    fn unexplained(&self, first_has_acted: bool) -> Option<&Change> {
-        let found = self.repeats.iter().find(|(repeat, change)| {
-            // A number that moved again in a sentence may be the state itself.
-            let moved = matches!(repeat, Repeat::Again(_)) && !change.before.is_null();
-            change.tier != Tier::Announced && (moved || !first_has_acted || !self.second.is_narration(change))
-        });
-        found.map(|(_, change)| *change)
-    }
-
-    fn without_first_act(&self) -> Verdict {
-        let is_idle =
-            |outcome: &Outcome| outcome.reading.claim == Claim::Success && excuse(outcome).is_none();
-        if is_idle(self.first) && is_idle(self.second) {
-            let reason = "both calls claim success, and neither stored, sent, showed or announced anything";
-            Verdict::decided(Code::NoEffect, reason)
-        } else if self.first.is_refusal() {
-            Doubt::FirstRefused(self.first.quoted_reply()).into()
-        } else {
-            self.doubtful(excuse(self.first).unwrap_or(Doubt::FirstIdle))
-        }
-    }
-
-    fn may_hide_second_act(&self) -> bool {
-        let shows_input_anew =
-            |change: &Change| change.tier == Tier::Shown && change.before.is_null() && change.holds_input;
-        !self.second.observation.gaps.is_empty()
-            || (intent::adds(&self.first.tool)
-                && self.repeats.iter().any(|(_, change)| shows_input_anew(change)))
-    }
-
-    /// Rows of words or a count that grow, while what the first call stored or set to the input stays as it is.
-    fn may_be_a_log(&self, grown: &Change) -> bool {
-        if self.changes.iter().any(|change| change.tier == Tier::Stored) {
-            return false;
-        }
-        let is_setter = intent::sets(&self.first.tool);
-        if !grown.before.is_null() {
-            return is_setter && self.set_something_once();
-        }
-        let is_wordy = grown.come().iter().any(|text| !own_words(text, &self.first.input).is_empty());
-        is_setter || (is_wordy && self.set_something_once())
-    }
-
-    fn set_something_once(&self) -> bool {
-        let given = texts(&self.first.input);
-        let holds_given = |side: &Value| {
-            texts(side).iter().any(|text| given.iter().any(|value| contains_word(text, value)))
-        };
-        let took_input = |change: &Change| {
-            change.place.is_content()
-                && (change.holds_input || (change.before.is_string() && holds_given(&change.after)))
-        };
-        let is_unrepeated = |earlier: &&Change| self.changes.iter().all(|later| later.place != earlier.place);
-        let mut unrepeated = self.first.state_changes().filter(is_unrepeated);
-        unrepeated.any(|change| change.tier == Tier::Stored || took_input(change))
-    }
-
-    /// A badge that counts lines stays at 1 while the quantity behind it doubles.
-    fn may_add_in_memory(&self, first_acts: &[&Change]) -> bool {
-        let is_row = |change: &Change| {
-            let has_words = change.words_come().any(|text| text.contains(char::is_alphabetic));
-            change.place.is_content() && has_words && change.come().len() > change.gone().len()
-        };
-        intent::adds(&self.first.tool)
-            && !self.second.is_refusal()
-            && first_acts.iter().all(|change| change.tier == Tier::Shown && !is_row(change))
+/// Why the second call may have acted, though nothing shows that it did.
+fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Doubt> {
+    let second = &case.calls[1];
+    let has_data = acts.iter().any(|act| act.is_data());
+    let is_open = |edit: &&&Edit| match edit.source {
+        Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),
+        Source::Memory => !second.is_refusal() || case.role(edit) == Role::State,
+        _ => true,
+    };
+    let sent_again = second.writes().find(|write| write.delivery != Some(Delivery::Rejected));
+    let shows_write =
+        acts.iter().any(|act| is_from_server(act) && second.roots.iter().any(|root| root.name == act.root))
+            || second.roots.iter().any(|root| {
+                super::server::lists_what_is_written(root, second)
+                    && root.source == Source::Server
+                    && !case.first().roots.iter().any(|known| known.name == root.name)
+            });
+    let may_be_added =
+        |edit: &Edit| case.role(edit) == Role::Unlikely && edit.kind() == Kind::Added && case.is_own(edit);
+    let shows_record = acts.iter().any(|act| {
+        act.is_data()
+            || (act.kind() == Kind::Added && act.texts().any(|text| text.contains(char::is_alphabetic)))
+    });
+    let adds_again = intent::adds(&second.tool) && !second.is_refusal();
+    if let Some(write) = sent_again.filter(|_| !shows_write) {
+        Some(Doubt::WriteRepeated(write.place.clone()))
+    } else if let Some(edit) = again.iter().find(is_open) {
+        Some(Doubt::SecondChange(edit.described()))
+    } else if !second.observation.gaps.is_empty() || (!has_data && second.unobserved().next().is_some()) {
+        Some(Doubt::PartlyUnread)
+    } else if adds_again && (!shows_record || case.edits(1).any(|edit| edit.is_data() && may_be_added(edit)))
+    {
+        Some(Doubt::MayAddUnseen)
+    } else {
+        None
     }
 }

@@ -4,7 +4,6 @@ use wmcp_types::{CheckVerdict, Code};
 
 use super::advice::Advice;
 use super::doubt::Doubt;
-use crate::outcome::Outcome;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {
@@ -16,11 +15,6 @@ pub enum Verdict {
 impl Verdict {
     pub(super) fn decided(code: Code, reason: impl Into<String>) -> Self {
         Self::Decided(code, reason.into())
-    }
-
-    /// With the watch that is most likely to settle the doubt about these calls.
-    pub(super) fn doubtful(doubt: Doubt, outcomes: &[&Outcome]) -> Self {
-        Self::Inconclusive(doubt, Some(Advice::about(outcomes)))
     }
 
     pub fn code(&self) -> Code {
@@ -35,11 +29,6 @@ impl Verdict {
             Self::Decided(..) => None,
             Self::Inconclusive(doubt, _) => Some(doubt),
         }
-    }
-
-    /// Whether nothing at all was seen of a success, so that only a reader could tell more.
-    pub fn looks_idle(&self) -> bool {
-        self.code() == Code::FalseSuccess || self.doubt() == Some(&Doubt::AlreadyHeld)
     }
 
     pub fn reason(&self) -> String {

@@ -51,6 +51,10 @@ pub(super) fn read(text: &str, only_reads: bool) -> Sense {
     }
     let mut senses: Vec<Sense> = Vec::new();
     for (contrasts, clause) in &clauses {
+        // After a first sentence that objects to nothing, a request is courtesy.
+        if clause.starts_with("please") && !senses.is_empty() && !contrasts {
+            continue;
+        }
         // Advice and regret refuse at the start, or after a "but". Elsewhere they may trail any success.
         let weighty = *contrasts || senses.iter().all(|sense| *sense == Sense::Unknown);
         senses.push(read_clause(clause, weighty));

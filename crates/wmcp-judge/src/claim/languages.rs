@@ -31,7 +31,7 @@ const LANGUAGES: &[Language] = &[
     Language {
         spaced: true,
         refusal: "n'(est|a|existe|avons|y)|ne (peut|sont|pouvons)|pas (de|été|disponible|valide|trouvé|possible)|non|erreur|errore|invalide|impossible de|impossibile|introuvable|expirée?|scadut[oa]|désolée?|échec|échoué|\
-            doit|inconnue?|indisponible|obligatoire|requise?|manquante?|refusée?|trop|aucune?|veuillez|spiacent[ei]|mancante|obbligatori[oa]|sconosciut[oa]|fallit[oa]|esaurit[oa]|purtroppo|tropp[oaie]|nessun[oa]?",
+            doit|inconnue?|indisponible|obligatoire|requise?|manquante?|refusée?|trop|aucune?|spiacent[ei]|mancante|obbligatori[oa]|sconosciut[oa]|fallit[oa]|esaurit[oa]|purtroppo|tropp[oaie]|nessun[oa]?",
         success: "(ajout|enregistr|confirm|cré|supprim|envoy|réserv|modifi|effectu|sauvegard|retir|appliqu|termin|valid)ée?s?|mise? à jour|succès|c'est fait|\
             aggiunt[oaie]|(salv|conferm|cre|aggiorn|elimin|invi|prenot|complet|effettu|impost)at[oai]|rimoss[oaie]|successo",
         unfinished: "en cours|en attente|patienter|in corso|attendere",
@@ -39,7 +39,7 @@ const LANGUAGES: &[Language] = &[
     // German, Dutch and Scandinavian
     Language {
         spaced: true,
-        refusal: r"nicht|keine?[nrs]?|fehler|ungültig\w*|unbekannt\w*|leider|fehlt|fehlgeschlagen|muss|müssen|darf|erforderlich|ausverkauft|abgelaufen|bereits (gebucht|vergeben|belegt|reserviert|eingelöst)|verlopen|abgelehnt|zu (groß|hoch|lang|viele|klein|kurz|niedrig)|bitte|nur|niet|geen|fout|ongeldig\w*|onbekend\w*|helaas|mislukt|moet|verplicht|ontbreekt|te (hoog|laag|groot|klein|lang|kort|veel)|inte|ikke|ogiltig\w*|ugyldig\w*|misslyckades|fejl|feil",
+        refusal: r"nicht|keine?[nrs]?|fehler|ungültig\w*|unbekannt\w*|leider|fehlt|fehlgeschlagen|muss|müssen|darf|erforderlich|ausverkauft|abgelaufen|bereits (gebucht|vergeben|belegt|reserviert|eingelöst)|verlopen|abgelehnt|zu (groß|hoch|lang|viele|klein|kurz|niedrig)|nur|niet|geen|fout|ongeldig\w*|onbekend\w*|helaas|mislukt|moet|verplicht|ontbreekt|te (hoog|laag|groot|klein|lang|kort|veel)|inte|ikke|ogiltig\w*|ugyldig\w*|misslyckades|fejl|feil",
         success: "erfolgreich|gespeichert|hinzugefügt|bestätigt|erstellt|aktualisiert|gelöscht|entfernt|gesendet|gebucht|geändert|reserviert|erledigt|gesetzt|angelegt|gelegt|\
             opgeslagen|toegevoegd|bevestigd|aangemaakt|bijgewerkt|verwijderd|verzonden|geboekt|gewijzigd|gelukt|gereserveerd|geplaatst|verzet|verplaatst|ingesteld|geannuleerd|storniert|verschoben|übernommen|spara[dt]s?|tillagd|lagret|gemt|tilføjet|bekräfta[dt]",
         unfinished: "wird (verarbeitet|geladen)|bitte warten|ausstehend|bezig|even geduld",
@@ -61,8 +61,8 @@ const LANGUAGES: &[Language] = &[
     // Japanese and Chinese
     Language {
         spaced: false,
-        refusal: "ません|できない|エラー|失敗|失败|無効|无效|無效|不正|不明な|必須|必要です|してください|お試しください|てから|期限切れ|申し訳|超えて|在庫切れ|満席|错误|錯誤|无法|無法|不能|不可|不存在|不足|不支持|不支援|不合法|不允许|不允許|\
-            找不到|未找到|未能|未成功|不成功|没有|沒有|必须|只能|抱歉|有误|有誤|超出|超过|超過|缺少|请先|請先|请输入|請輸入|售罄|售完|已满|已滿|已过期|已被|已存在",
+        refusal: "ません|できない|エラー|失敗|失败|無効|无效|無效|不正|不明な|必須|必要です|期限切れ|申し訳|超えて|在庫切れ|満席|错误|錯誤|无法|無法|不能|不可|不存在|不足|不支持|不支援|不合法|不允许|不允許|\
+            找不到|未找到|未能|未成功|不成功|没有|沒有|必须|只能|抱歉|有误|有誤|超出|超过|超過|缺少|售罄|售完|已满|已滿|已过期|已被|已存在",
         success: "(追加|保存|更新|削除|登録|作成|送信|予約|変更|設定|確定|注文|適用|キャンセル|取り消し|受け付け|入れ|承り)(し|され|いたし)?ました|完了|成功|完成|已(经|經)?(将|將|为|為|把|添加|加入|新增|保存|儲存|更新|删除|刪除|移除|创建|建立|发送|送出|提交|预订|預訂|预约|預約|设置|設定|确认|確認|切换|切換|取消|修改)",
         unfinished: "処理中|お待ち|处理中|處理中|稍候|稍等|正在",
     },
@@ -94,15 +94,22 @@ pub(super) fn read(text: &str, only_reads: bool) -> Option<Sense> {
     }
     // "non-smoking" and "no hay problema" refuse nothing.
     let text = regex!(r"\bnon-\w+|no hay problema|pas de (problème|souci)|kein problem|geen probleem|nessun problema|ohne fehler|sin errores|sans erreur|問題ありません|没有问题").replace_all(text, "");
-    let clause = |clause: &str| match (
-        UNFINISHED.is_match(clause),
-        REFUSAL.is_match(clause),
-        SUCCESS.is_match(clause),
-    ) {
-        (true, ..) => Sense::Undecided,
-        (_, true, _) => Sense::Refusal,
-        (_, _, true) => Sense::Success,
+    let clauses =
+        regex!(r"[.!,;:](\s|$)|[\n。！，、；：]").split(&text).filter(|clause| !clause.trim().is_empty());
+    overall(clauses.enumerate().map(|(position, clause)| read_clause(clause, position == 0)))
+}
+
+fn read_clause(clause: &str, is_first: bool) -> Sense {
+    // A request refuses only if nothing comes before it. After a report, it is courtesy, whatever its words.
+    let request = regex!(
+        r"\b(veuillez|bitte|por favor|per favore|alstublieft|пожалуйста|lütfen|proszę)\b|ください|下さい|てから|^\s*[请請]|주세요"
+    );
+    match (UNFINISHED.is_match(clause), request.is_match(clause)) {
+        (true, _) => Sense::Undecided,
+        (_, true) if !is_first => Sense::Unknown,
+        _ if REFUSAL.is_match(clause) => Sense::Refusal,
+        _ if SUCCESS.is_match(clause) && !clause.contains("てから") => Sense::Success,
+        (_, true) => Sense::Refusal,
         _ => Sense::Unknown,
-    };
-    overall(regex!(r"[.!,;:](\s|$)|[\n。！，、；：]").split(&text).map(clause))
+    }
 }

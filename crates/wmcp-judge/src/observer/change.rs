@@ -1,7 +1,5 @@
 //! One difference between the page before a call and after it.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 use wmcp_types::json::{edit_strings, leaves, plain};
 use wmcp_types::text::clip;
@@ -23,31 +21,11 @@ pub struct Change {
     pub write: bool,
     pub filled: bool,
     pub delivery: Option<Delivery>,
-    /// For a change inside a stored list. All changes of one list share these.
-    pub records: Option<Arc<Records>>,
-}
-
-/// The items that left a list and those that entered it, whole, so that a value stays with its id.
-/// An item that was edited is in both. Credentials are not hidden here.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Records {
-    pub gone: Vec<Value>,
-    pub come: Vec<Value>,
 }
 
 impl Change {
     pub fn new(tier: Tier, place: Place, before: Value, after: Value) -> Self {
-        Self {
-            tier,
-            place,
-            before,
-            after,
-            holds_input: false,
-            write: false,
-            filled: false,
-            delivery: None,
-            records: None,
-        }
+        Self { tier, place, before, after, holds_input: false, write: false, filled: false, delivery: None }
     }
 
     /// The values that went, as text.
@@ -60,11 +38,6 @@ impl Change {
         texts(&self.after)
     }
 
-    /// The same without the elements that have no text.
-    pub(crate) fn words_come(&self) -> impl Iterator<Item = String> {
-        self.come().into_iter().filter(|text| !is_bare_element(text))
-    }
-
     /// Whether it is about text that an element shows, and not a control's value.
     pub(crate) fn is_text(&self) -> bool {
         self.tier == Tier::Shown && self.place.aspect() == Some(&Aspect::Text)
@@ -72,11 +45,13 @@ impl Change {
 
     /// With every value in full.
     pub fn effect(&self) -> Effect {
+        let side =
+            |value: &Value| if *value == serde_json::json!([null]) { Value::Null } else { value.clone() };
         Effect {
             tier: self.tier,
             place: self.place.to_string(),
-            before: self.before.clone(),
-            after: self.after.clone(),
+            before: side(&self.before),
+            after: side(&self.after),
             holds_input: self.holds_input,
             write: self.write,
             filled: self.filled,
@@ -124,7 +99,7 @@ pub(super) fn folded(values: impl IntoIterator<Item = Value>) -> Value {
 }
 
 /// What only `before` has, and what only `after` has, counting repeats.
-pub(super) fn difference<T, K: std::hash::Hash + Eq>(
+pub(crate) fn difference<T, K: std::hash::Hash + Eq>(
     before: Vec<T>,
     after: Vec<T>,
     key: impl Fn(&T) -> K,

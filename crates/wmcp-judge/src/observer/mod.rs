@@ -12,18 +12,22 @@ mod stored;
 mod stores;
 pub(crate) mod times;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use wmcp_types::recording::{Observed, Request, Snapshot};
 use wmcp_types::{Tier, ToolKind};
 
-pub use self::change::{Change, Records};
-pub(crate) use self::change::{is_bare_element, texts};
+pub use self::change::Change;
+pub(crate) use self::change::{difference, is_bare_element};
 use self::input::InputValues;
 pub use self::noise::{IgnoredNoise, Noise};
 pub use self::place::{Area, Aspect, ElementPlace, Endpoint, Place, Store, StoredPlace};
 pub use self::served::Served;
 pub(crate) use self::stored::{is_tracking, may_be_bookkeeping, watched_changes};
+pub(crate) use self::stores::roots as stored_roots;
 use crate::recording::{Recording, Time};
+use crate::state::shortened_start;
 
 /// What the observer may know of a call.
 #[derive(Clone, Copy)]
@@ -48,6 +52,8 @@ pub struct Observation {
     pub changes: Vec<Change>,
     /// What could not be seen.
     pub gaps: Vec<String>,
+    /// What was seen, and could not be put down to the call or told in full.
+    pub blind_spots: Vec<String>,
     /// Storage was read both before and after, so having no `stored` change means something.
     pub saw_storage: bool,
     /// A request that the consent rules stopped and that the outcome may depend on.
@@ -69,11 +75,31 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
     let Observed { before, glimpses, after, .. } = observed;
     let input = InputValues::of(call.input);
     let sent::Sent { mut changes, held_back, confirmed } = sent::changes(&observed.requests, &input, noise);
-    let mut gaps = observed.gaps.clone();
+    let (mut gaps, mut blind_spots) = (observed.gaps.clone(), Vec::new());
+    if observed.requests.iter().any(|request| request.too_large && !request.background && !request.beacon) {
+        gaps.push("the body of a request or of its answer could not be read".into());
+    }
     if let Some(after) = after {
         changes.extend(stored::changes(before, after, &input, noise, call.ended_at));
         changes.extend(shown::changes(before, glimpses, after, &input, call.is_form, noise));
         gaps.extend(unread_parts(before, after).map(str::to_owned));
+        let unread: BTreeSet<String> =
+            before.frames.iter().chain(&after.frames).flat_map(stores::unread_stores).collect();
+        gaps.extend(unread.iter().map(|store| format!("indexedDB:{store} has too many records to be read")));
+        let unattributed = shown::first_unattributed(before, after, &input, noise);
+        blind_spots.extend(
+            unattributed
+                .map(|place| format!("an older timer or frame loop changed {place}, perhaps for the call")),
+        );
+        let is_shortened = |change: &&Change| {
+            change.is_text() && change.come().iter().any(|text| shortened_start(text).is_some())
+        };
+        blind_spots.extend(
+            changes
+                .iter()
+                .find(is_shortened)
+                .map(|change| format!("the text of {} is too long to be read in full", change.place)),
+        );
     }
     for dialog in &observed.dialogs {
         let place = Place::Dialog(dialog.kind.clone());
@@ -87,7 +113,8 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
     Observation {
         changes,
         gaps,
-        saw_storage: after.as_ref().is_some_and(|after| has_databases(before) && has_databases(after)),
+        blind_spots,
+        saw_storage: after.as_ref().is_some_and(|after| has_all_records(before) && has_all_records(after)),
         held_back,
         served: Served::all(&observed.asked),
         confirmed,
@@ -100,6 +127,10 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
 
 fn has_databases(page: &Snapshot) -> bool {
     page.frames.iter().all(|frame| frame.databases.is_some())
+}
+
+fn has_all_records(page: &Snapshot) -> bool {
+    has_databases(page) && page.frames.iter().flat_map(stores::unread_stores).next().is_none()
 }
 
 fn unread_parts(before: &Snapshot, after: &Snapshot) -> impl Iterator<Item = &'static str> {
@@ -130,8 +161,8 @@ pub(crate) fn shown_between(
     shown::changes(first, &[], second, &InputValues::of(input), true, noise)
 }
 
-/// Whether a request is the write of a call with this input.
+/// Whether a request may be the write of a call with this input, even if it carries none of that.
 pub fn is_write(request: &Request, input: &Value, noise: &Noise) -> bool {
     let sent = sent::changes(std::slice::from_ref(request), &InputValues::of(input), noise);
-    sent.changes.iter().any(|change| change.write)
+    sent.changes.iter().any(|change| change.write || sent::may_write(request))
 }

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use wmcp_schema::regex;
-use wmcp_types::text::{listed, words};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -69,6 +68,8 @@ pub enum Aspect {
     Attribute(String),
     /// What a form control holds.
     Value,
+    /// What a control offers to choose from.
+    Options,
     /// What a canvas shows.
     Pixels,
 }
@@ -107,11 +108,6 @@ impl Place {
     /// Whether both are stored, and are one value or lie in the same list.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.stored().zip(other.stored()).is_some_and(|(one, other)| one.overlaps(other))
-    }
-
-    /// Whether any word of its name is among the space-separated words in `list`.
-    pub fn is_named(&self, list: &str) -> bool {
-        words(&self.to_string()).iter().any(|word| listed(list, word))
     }
 }
 
@@ -161,6 +157,12 @@ impl Store {
         }
     }
 
+    /// What `--watch storage:` knows it by.
+    pub(crate) fn watched_key(&self) -> &str {
+        let database = self.key.rsplit_once('/').filter(|_| self.area == Area::IndexedDb);
+        database.map_or(&self.key, |(database, _)| database)
+    }
+
     pub(crate) fn at(&self, path: &str) -> StoredPlace {
         StoredPlace { store: self.clone(), path: path.into() }
     }
@@ -181,19 +183,6 @@ impl Area {
 const STEP: &str = " > ";
 
 impl ElementPlace {
-    /// The text of the same elements.
-    pub fn text(&self) -> Self {
-        self.text_at(&self.path)
-    }
-
-    pub fn parent(&self) -> Option<Self> {
-        self.path.rsplit_once(STEP).map(|(parent, _)| self.text_at(parent))
-    }
-
-    fn text_at(&self, path: &str) -> Self {
-        Self { frame: self.frame.clone(), path: path.into(), aspect: Aspect::Text }
-    }
-
     /// The same as `id`, unless that holds the whole application.
     pub(crate) fn own_id(&self) -> Option<&str> {
         let application = regex!(r"(?i)^#_*(root|app|next|nuxt|main|content|page|container|wrapper)$");
@@ -218,6 +207,7 @@ impl Aspect {
         match name {
             "" => Self::Text,
             ".value" => Self::Value,
+            ".options" => Self::Options,
             ".pixels" => Self::Pixels,
             _ => Self::Attribute(name.strip_prefix('@').unwrap_or(name).into()),
         }
@@ -268,6 +258,7 @@ impl fmt::Display for ElementPlace {
             Aspect::Text => Ok(()),
             Aspect::Attribute(name) => write!(f, "@{name}"),
             Aspect::Value => f.write_str(".value"),
+            Aspect::Options => f.write_str(".options"),
             Aspect::Pixels => f.write_str(".pixels"),
         }
     }

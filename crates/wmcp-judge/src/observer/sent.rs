@@ -36,7 +36,8 @@ pub(super) fn changes(requests: &[Request], input: &InputValues<'_>, noise: &Noi
         }
         let holds_input = carries(request, &body, input);
         // A call with no input has no values to carry, so what it sends is its write.
-        let write = !is_analytics && (holds_input || (input.is_empty() && !request.beacon));
+        let is_own = input.is_empty() || request.too_large || request.ack_dropped;
+        let write = !is_analytics && (holds_input || (is_own && !request.beacon));
         let endpoint =
             Endpoint { method: request.method.clone(), address: without_query(&request.url).into() };
         // Nothing can wait for a beacon's answer, so only a beacon that is the write matters.
@@ -54,6 +55,14 @@ pub(super) fn changes(requests: &[Request], input: &InputValues<'_>, noise: &Noi
     sent
 }
 
+/// Whether it is neither analytics, nor a query, nor a step of signing in.
+pub(super) fn may_write(request: &Request) -> bool {
+    let is_query = regex!(r#""query"\s*:\s*"\s*(query\b|\{)"#).is_match(&request.body);
+    let renews_login =
+        regex!(r"(?i)/(token|[cx]srf[\w-]*|refresh|nonce)/?$").is_match(without_query(&request.url));
+    !(request.beacon || is_analytics(request) || is_query || renews_login)
+}
+
 fn delivery_of(request: &Request) -> Delivery {
     match request.status {
         _ if request.blocked => Delivery::Blocked,
@@ -61,6 +70,7 @@ fn delivery_of(request: &Request) -> Delivery {
         Some(400..) => Delivery::Rejected,
         _ if is_turned_down(&request.answer) => Delivery::Rejected,
         None if request.method != "WS" => Delivery::Unanswered,
+        _ if request.too_large && request.answer.is_empty() && !is_confirmed(request) => Delivery::Unanswered,
         _ => Delivery::Accepted,
     }
 }

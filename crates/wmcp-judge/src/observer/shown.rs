@@ -75,7 +75,12 @@ impl<'a> Frames<'a> {
         if self.same_document() {
             (gone, come) = difference(gone, come, |fact| (fact.node, fact.value.as_str()));
         }
-        let (gone, come) = difference(gone, come, |fact| fact.value.as_str());
+        let (mut gone, mut come) = difference(gone, come, |fact| fact.value.as_str());
+        // An element may only have crossed the end of what is read.
+        gone.retain(|fact| !self.after.truncated || self.nodes_after.contains(&fact.node));
+        come.retain(|fact| {
+            !self.before.truncated || self.nodes_before.contains(&fact.node) || self.is_within_read(fact)
+        });
         let same_elements = || {
             [false, true]
                 .iter()
@@ -91,6 +96,12 @@ impl<'a> Frames<'a> {
             .filter(|(before, after)| (before.index, &before.value) != (after.index, &after.value))
             .map(|(before, after)| (*before, *after))
             .unzip()
+    }
+
+    /// Whether an element that both snapshots have comes after this new one.
+    fn is_within_read(&self, fact: &Fact) -> bool {
+        let later = self.after.facts.iter().rev().take_while(|other| other.node != fact.node);
+        later.into_iter().any(|other| self.nodes_before.contains(&other.node))
     }
 
     fn is_background(&self, fact: &Fact) -> bool {
@@ -197,6 +208,28 @@ pub(super) fn changes(
         }
     }
     changes
+}
+
+/// A place that was still while the page idled, and whose text an older timer or frame loop changed during the call.
+pub(super) fn first_unattributed(
+    before: &Snapshot,
+    after: &Snapshot,
+    input: &InputValues<'_>,
+    noise: &Noise,
+) -> Option<Place> {
+    paired(before, after).find_map(|frames| {
+        let mut texts =
+            frames.places.iter().filter(|((_, aspect, announced), _)| aspect.is_empty() && !announced);
+        texts.find_map(|((path, aspect, _), pair)| {
+            let (_, come) = frames.changes(path, pair);
+            let is_older_work =
+                come.iter().any(|fact| frames.is_background(fact) && !input.in_text(&fact.value));
+            let place = is_older_work.then(|| frames.place(path, aspect))?;
+            let is_known =
+                noise.places.contains(&place) || noise.spots.iter().any(|(spot, _)| *spot == place);
+            (!is_known).then_some(place)
+        })
+    })
 }
 
 /// Text that was there between the call's timers, and is gone again from `after`.

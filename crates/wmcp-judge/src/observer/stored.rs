@@ -49,10 +49,9 @@ pub(crate) fn watched_changes(name: &str, before: &Value, after: &Value, now: Ti
         stores
     });
     let mut changes = Vec::new();
-    for Difference { place, gone, come, records } in before.until(&after) {
+    for Difference { place, gone, come } in before.until(&after) {
         if !(gone.len() == come.len() && only_timestamps(&place.to_string(), &gone, &come, now)) {
-            let change = Change::new(Tier::Stored, Place::Stored(place), folded(gone), folded(come));
-            changes.push(Change { records, ..change });
+            changes.push(Change::new(Tier::Stored, Place::Stored(place), folded(gone), folded(come)));
         }
     }
     changes
@@ -104,7 +103,7 @@ pub(super) fn changes(
 ) -> Vec<Change> {
     let background = background_writes(after);
     let mut changes = Vec::new();
-    for Difference { place, gone, come, records } in stores::between(before, after) {
+    for Difference { place, gone, come } in stores::between(before, after) {
         let (store, field) = (&place.store, place.field());
         let holds_input = come.iter().any(|value| input.in_field(field, value)) || input.equals(field);
         let general = generalized(&place);
@@ -127,11 +126,7 @@ pub(super) fn changes(
             if is_hidden { HIDDEN.into() } else { value }
         };
         let [gone, come] = [gone, come].map(|values| folded(values.into_iter().map(hide)));
-        changes.push(Change {
-            holds_input,
-            records,
-            ..Change::new(Tier::Stored, Place::Stored(place), gone, come)
-        });
+        changes.push(Change { holds_input, ..Change::new(Tier::Stored, Place::Stored(place), gone, come) });
     }
     changes.sort_by_key(|change| !change.holds_input);
     changes

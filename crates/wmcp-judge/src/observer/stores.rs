@@ -1,16 +1,16 @@
 //! What a page's stores hold, as whole values, and how two such readings differ.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use wmcp_types::json::{child_pointer, plain};
-use wmcp_types::recording::Snapshot;
+use wmcp_types::json::{child_pointer, plain, split_pointer};
+use wmcp_types::recording::{FrameSnapshot, Snapshot};
 
-use super::change::{Records, difference};
+use super::change::difference;
 use super::place::{Area, Store, StoredPlace};
+use crate::state::{Root, Source};
 
 /// Each value with its place. An object store has one for each of its records.
 #[derive(Default)]
@@ -21,7 +21,6 @@ pub(super) struct Difference {
     pub place: StoredPlace,
     pub gone: Vec<Value>,
     pub come: Vec<Value>,
-    pub records: Option<Arc<Records>>,
 }
 
 type Leaves = IndexMap<StoredPlace, Vec<Value>>;
@@ -41,8 +40,9 @@ impl Stores {
                     stores.add_text(&Store { origin: origin.clone(), ..store }, text);
                 }
             }
+            let unread: Vec<String> = [frame, counterpart].into_iter().flat_map(unread_stores).collect();
             for database in frame.databases.iter().flatten().filter(|_| counterpart.databases.is_some()) {
-                stores.add_database(database, origin.as_ref());
+                stores.add_database(database, origin.as_ref(), &unread);
             }
         }
         for cookie in &page.cookies {
@@ -62,9 +62,12 @@ impl Stores {
     }
 
     /// `database` is in Playwright's format.
-    fn add_database(&mut self, database: &Value, origin: Option<&String>) {
+    fn add_database(&mut self, database: &Value, origin: Option<&String>, unread: &[String]) {
         for objects in database["stores"].as_array().into_iter().flatten() {
-            let key = format!("{}/{}", plain(&database["name"]), plain(&objects["name"]));
+            let key = store_key(database, objects);
+            if unread.contains(&key) {
+                continue;
+            }
             let store = Store { area: Area::IndexedDb, key, origin: origin.cloned() };
             for record in objects["records"].as_array().into_iter().flatten() {
                 let own_key = record["key"].as_str().filter(|_| objects.get("keyPath").is_none());
@@ -81,21 +84,19 @@ impl Stores {
         leaves
     }
 
-    fn items_of(&self, list: &StoredPlace) -> Vec<&Value> {
-        let mut items = Vec::new();
-        for (place, value) in self.0.iter().filter(|(place, _)| place.store == list.store) {
-            if place.list() == Some(&list.path) {
-                items.push(value);
-            } else if let Some(inside) = list.path.strip_prefix(&place.path) {
-                items.extend(value.pointer(inside).and_then(Value::as_array).into_iter().flatten());
+    /// Each store as one value. An object store is a list of its records, or a map if they have names.
+    fn wholes(self) -> IndexMap<Store, Value> {
+        let mut wholes = IndexMap::<Store, Value>::new();
+        for (place, value) in self.0 {
+            let whole = wholes.entry(place.store).or_default();
+            match (split_pointer(&place.path), &mut *whole) {
+                (None, _) => *whole = value,
+                (_, Value::Array(records)) => records.push(value),
+                (Some((_, key)), Value::Null) if key == "*" => *whole = vec![value].into(),
+                (Some((_, key)), _) => whole[key] = value,
             }
         }
-        items
-    }
-
-    fn records_until(&self, after: &Self, list: &StoredPlace) -> Records {
-        let (gone, come) = difference(self.items_of(list), after.items_of(list), |item| *item);
-        Records { gone: gone.into_iter().cloned().collect(), come: come.into_iter().cloned().collect() }
+        wholes
     }
 
     /// Equal values in another order are a difference too.
@@ -111,22 +112,12 @@ impl Stores {
                 (gone, come) if gone.is_empty() && come.is_empty() => (before, later),
                 differing => differing,
             };
-            found.push(Difference { place, gone, come, records: None });
+            found.push(Difference { place, gone, come });
         }
         for (place, gone) in earlier {
-            found.push(Difference { place, gone, come: Vec::new(), records: None });
+            found.push(Difference { place, gone, come: Vec::new() });
         }
         drop_empty_containers(&mut found);
-
-        let mut lists = HashMap::new();
-        for Difference { place, records, .. } in &mut found {
-            if let Some(list) = place.list() {
-                let of_list = lists
-                    .entry(place.store.at(list))
-                    .or_insert_with_key(|list| Arc::new(self.records_until(after, list)));
-                *records = Some(Arc::clone(of_list));
-            }
-        }
         found
     }
 }
@@ -134,6 +125,40 @@ impl Stores {
 pub(super) fn between(before: &Snapshot, after: &Snapshot) -> Vec<Difference> {
     let main_origin = before.frames.first().map_or("", |frame| &frame.origin);
     Stores::of(before, after, main_origin).until(&Stores::of(after, before, main_origin))
+}
+
+/// Every store that either snapshot has.
+pub(crate) fn roots(before: &Snapshot, after: &Snapshot) -> Vec<Root> {
+    let main_origin = before.frames.first().map_or("", |frame| &frame.origin);
+    let mut earlier = Stores::of(before, after, main_origin).wholes();
+    let root = |store: Store, before, after| Root {
+        source: Source::Storage,
+        name: store.to_string(),
+        before,
+        after,
+    };
+    let mut roots = Vec::new();
+    for (store, value) in Stores::of(after, before, main_origin).wholes() {
+        let before = earlier.swap_remove(&store);
+        roots.push(root(store, before, Some(value)));
+    }
+    for (store, value) in earlier {
+        let emptied = (store.area == Area::IndexedDb && value.is_array()).then(|| Value::Array(Vec::new()));
+        roots.push(root(store, Some(value), emptied));
+    }
+    roots
+}
+
+fn store_key(database: &Value, objects: &Value) -> String {
+    format!("{}/{}", plain(&database["name"]), plain(&objects["name"]))
+}
+
+/// The object stores that have more records than are read.
+pub(super) fn unread_stores(frame: &FrameSnapshot) -> impl Iterator<Item = String> {
+    frame.databases.iter().flatten().flat_map(|database| {
+        let stores = database["stores"].as_array().into_iter().flatten();
+        stores.filter(|objects| objects["tooLarge"] == true).map(|objects| store_key(database, objects))
+    })
 }
 
 fn is_container(value: &Value) -> bool {
@@ -166,46 +191,4 @@ fn drop_empty_containers(found: &mut Vec<Difference>) {
         let is_inside = |other: &StoredPlace| other.store == place.store && other.path.starts_with(&inside);
         !(gone.iter().chain(come).all(is_container) && places.iter().any(is_inside))
     });
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_changed_value_stays_with_the_record_that_holds_it() {
-        let todos = |done: [bool; 3]| {
-            let items: Vec<Value> =
-                (1..).zip(done).map(|(id, done)| json!({"id": id, "done": done})).collect();
-            let mut stores = Stores::default();
-            stores.add(&Store::new(Area::Local, "app"), json!({"todos": items}));
-            stores
-        };
-        let found = todos([false; 3]).until(&todos([false, true, false]));
-        assert_eq!(found.len(), 1);
-        assert_eq!(found[0].place.to_string(), "localStorage:app /todos/*/done");
-        let edited = Records {
-            gone: vec![json!({"id": 2, "done": false})],
-            come: vec![json!({"id": 2, "done": true})],
-        };
-        assert_eq!(found[0].records.as_deref(), Some(&edited));
-    }
-
-    #[test]
-    fn the_records_of_an_object_store_are_its_list() {
-        let notes = |texts: &[&str]| {
-            let records: Vec<Value> =
-                texts.iter().map(|text| json!({"value": {"text": text, "tags": [1]}})).collect();
-            let mut stores = Stores::default();
-            let objects = json!({"name": "notes", "keyPath": "text", "records": records});
-            stores.add_database(&json!({"name": "app", "stores": [objects]}), None);
-            stores
-        };
-        let added = Records { gone: Vec::new(), come: vec![json!({"text": "b", "tags": [1]})] };
-        let found = notes(&["a"]).until(&notes(&["a", "b"]));
-        let records: Vec<_> = found.iter().map(|difference| difference.records.as_deref()).collect();
-        assert_eq!(records, [Some(&added); 2]);
-    }
 }

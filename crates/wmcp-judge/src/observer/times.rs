@@ -46,6 +46,11 @@ pub(super) fn only_timestamps(name: &str, gone: &[Value], come: &[Value], now: T
     })
 }
 
+/// The same for one value that replaced another, or none.
+pub(crate) fn is_clock_reading(name: &str, before: Option<&Value>, after: &Value, now: Time) -> bool {
+    only_timestamps(name, before.map_or(&[], std::slice::from_ref), std::slice::from_ref(after), now)
+}
+
 /// In seconds.
 enum Mention {
     /// Counted from now.
@@ -66,17 +71,13 @@ fn mentions(text: &str, now: Time) -> Vec<Mention> {
     time.captures_iter(text).filter_map(read).collect()
 }
 
-fn time_moved(before: &str, after: &str, now: Time) -> bool {
+/// Whether a time that came is further from the one that went than the clock can have moved.
+pub(crate) fn moves_a_time(before: &str, after: &str, now: Time) -> bool {
     let mut pairs = mentions(before, now).into_iter().zip(mentions(after, now));
     pairs.any(|(Mention::Dated(old) | Mention::TimeOfDay(old), new)| match new {
         Mention::Dated(new) => (new - old).abs() > MOMENT && new.abs() > MOMENT,
         Mention::TimeOfDay(new) => (new - old).rem_euclid(12.0 * HOUR) > MOMENT,
     })
-}
-
-/// Whether a time that came is further from the one that went than the clock can have moved.
-pub(crate) fn moves_a_time(change: &Change, now: Time) -> bool {
-    time_moved(&change.before.to_string(), &change.after.to_string(), now)
 }
 
 /// Times and dates, which any call may refresh.
@@ -87,7 +88,7 @@ pub(crate) fn without_times(text: &str) -> String {
 }
 
 /// The values that went and came, sorted and without their times.
-pub(crate) fn timeless(change: &Change) -> [Vec<String>; 2] {
+fn timeless(change: &Change) -> [Vec<String>; 2] {
     [change.gone(), change.come()].map(|side| {
         let mut values: Vec<String> = side.iter().map(|text| without_times(text)).collect();
         values.sort();
@@ -101,7 +102,7 @@ pub(crate) fn only_times_differ(change: &Change, now: Time) -> bool {
         return false;
     }
     let [gone, come] = timeless(change);
-    gone == come && !moves_a_time(change, now)
+    gone == come && !moves_a_time(&change.before.to_string(), &change.after.to_string(), now)
 }
 
 #[cfg(test)]
@@ -119,7 +120,7 @@ mod tests {
         assert!(only_timestamps("expires", &[], &in_days(7), NOW));
         assert!(only_timestamps("next", &in_days(7), &in_days(7), NOW));
         assert!(!only_timestamps("dueAt", &in_days(1), &in_days(2), NOW));
-        assert!(time_moved("Starts 09:00", "Starts 09:30", NOW));
-        assert!(!time_moved("Saved 12:59:59", "Saved 1:00:01", NOW));
+        assert!(moves_a_time("Starts 09:00", "Starts 09:30", NOW));
+        assert!(!moves_a_time("Saved 12:59:59", "Saved 1:00:01", NOW));
     }
 }

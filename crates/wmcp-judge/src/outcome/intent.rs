@@ -5,7 +5,6 @@ use wmcp_types::text::{listed, words};
 
 const ADDING: &str = "add append increment increase insert push create";
 const REMOVING: &str = "remove delete clear reset cancel close hide dismiss empty discard drop undo filter search query archive logout stop";
-const SETTING: &str = "set update select choose change switch save rename move assign mark edit";
 const STEPPING: &str = "toggle undo redo next previous";
 
 fn is_named(tool: &Tool, verbs: &str) -> bool {
@@ -20,10 +19,6 @@ pub(crate) fn adds(tool: &Tool) -> bool {
 
 pub(crate) fn removes(tool: &Tool) -> bool {
     is_named(tool, REMOVING)
-}
-
-pub(crate) fn sets(tool: &Tool) -> bool {
-    is_named(tool, SETTING)
 }
 
 /// Acting each time is all that such a tool is for.

@@ -7,7 +7,7 @@ use crate::observer::times::only_times_differ;
 use crate::observer::{Call, Change, is_tracking};
 
 /// A text up to this long is part of another by chance.
-pub(super) const CHANCE_LENGTH: usize = 8;
+const CHANCE_LENGTH: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

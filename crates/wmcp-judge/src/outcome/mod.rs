@@ -1,11 +1,11 @@
 //! A recording once it is read: what the call claims, what it changed, and the questions that every verdict asks.
 
+mod edits;
 pub(crate) mod intent;
 mod kind;
-mod narration;
 mod result;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -14,11 +14,11 @@ use wmcp_types::text::clip;
 use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool};
 
 pub use self::kind::Kind;
-use self::narration::Narration;
-pub(crate) use self::narration::{PER_CALL, has_bare_input, shows_new_identity};
+pub use self::result::state_of;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
-use crate::observer::{Call, Change, Noise, Observation, observe};
+use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
+use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, fields};
 
 /// How much of a reply a reason quotes.
 const QUOTED_REPLY: usize = 160;
@@ -61,23 +61,46 @@ pub struct Outcome {
     pub ended_at: Time,
     /// One for each change.
     kinds: Vec<Kind>,
-    /// Found on first use, since it takes reading the page's prose.
-    narration: OnceLock<Narration>,
+    /// What it changed in every source that was read.
+    pub edits: Vec<Edit>,
+    /// All of the state, if the costly sources were read.
+    pub(crate) roots: Arc<[Root]>,
+    /// The page's memory was read both before and after.
+    pub saw_memory: bool,
 }
 
 impl Outcome {
     pub fn of(recording: Recording, context: Context<'_>) -> Self {
         let call = Call::of(&recording);
-        let observation = observe(&recording.observed, call, context.noise);
+        let mut observation = observe(&recording.observed, call, context.noise);
         let said = recording.reply.text();
         let kinds = observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect();
-        let Recording { tool, input, mut reply, observed, ended_at, .. } = recording;
+        let Recording { tool, input, mut reply, observed, readings, ended_at, .. } = recording;
+
+        let keeps_roots = readings.is_some();
+        let has_stored = observation.changes.iter().any(|change| change.tier == Tier::Stored);
+        let after = observed.after.as_ref().filter(|_| keeps_roots || has_stored);
+        let mut roots = after.map_or(Vec::new(), |after| stored_roots(&observed.before, after));
+        let [before, after] = readings.map(|readings| *readings).unwrap_or_default();
+        let memories = before.memory.as_ref().zip(after.memory.as_ref());
+        let saw_memory = memories.is_some_and(|(before, after)| before.document == after.document);
+        let too_large = after.memory.iter().flat_map(|memory| &memory.too_large);
+        observation
+            .blind_spots
+            .extend(too_large.take(1).map(|name| format!("the variable {name} is too large to be read")));
+        roots.extend(before.until(after));
+        let fields = fields(&input);
+        let edits =
+            edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation.changes);
+
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;
         reply.navigation = observed.navigation;
         Self {
             kinds,
-            narration: OnceLock::new(),
+            edits,
+            saw_memory,
+            roots: if keeps_roots { roots.into() } else { Arc::default() },
             reading: context.read(&tool, &input, &reply),
             page_errors: observed.page_errors,
             submitted: observed.submitted,
@@ -107,13 +130,35 @@ impl Outcome {
         self.classified().filter(|(_, kind)| *kind == Kind::Act).map(|(change, _)| change)
     }
 
-    /// The acts that are not in a panel or a stored list that only tells of the call.
-    pub fn state_changes(&self) -> impl Iterator<Item = &Change> {
-        self.acts().filter(|change| !self.is_narration(change))
+    /// The edits that look like the app's state, before any trial has told more.
+    pub fn state_changes(&self) -> impl Iterator<Item = &Edit> {
+        self.edits.iter().filter(|edit| edit.role >= Role::Likely)
     }
 
-    pub(crate) fn is_narration(&self, change: &Change) -> bool {
-        self.narration.get_or_init(|| Narration::of(self)).covers(change)
+    /// After a navigation, what a second call shows is compared with the page that the first ended on.
+    pub fn following(mut self, first: &Self, noise: &Noise) -> Self {
+        if let (Some(first_page), Some(second_page)) = (&first.landing, &self.landing) {
+            let changes = shown_between(first_page, second_page, &self.input, noise);
+            let fields = fields(&self.input);
+            let signs = signs(&self.tool, &self.input, &fields, &self.reply, &[], self.ended_at);
+            self.edits.retain(|edit| edit.source != Source::Screen);
+            self.edits.extend(edits::edits_on_screen(&signs, &changes));
+        }
+        self
+    }
+
+    /// What the server and the readers gave after it.
+    pub fn last_readings(&self) -> Option<Readings> {
+        let of = |source| {
+            let roots = self.roots.iter().filter(|root| root.source == source);
+            roots.filter_map(|root| Some((root.name.clone(), root.after.clone()?))).collect()
+        };
+        Some(Readings { readers: of(Source::Reader), server: of(Source::Server), memory: None })
+    }
+
+    /// What could not be seen, or not in full.
+    pub fn unobserved(&self) -> impl Iterator<Item = &String> {
+        self.observation.gaps.iter().chain(&self.observation.blind_spots)
     }
 
     /// The requests that carry the input, whatever became of them.
@@ -201,15 +246,30 @@ impl Outcome {
 
     /// The reply out of its wrappers.
     pub fn reply_parts(&self) -> Vec<Value> {
-        match &self.reply.error {
-            Some(error) => unwrapped(&error.as_str().into()),
-            None => unwrapped(&self.reply.output),
-        }
+        parts_of(&self.reply)
     }
 
     pub(crate) fn quoted_reply(&self) -> String {
         clip(self.reply.text().lines().next().unwrap_or_default(), QUOTED_REPLY)
     }
+}
+
+fn parts_of(reply: &Reply) -> Vec<Value> {
+    match &reply.error {
+        Some(error) => unwrapped(&error.as_str().into()),
+        None => unwrapped(&reply.output),
+    }
+}
+
+fn signs<'a>(
+    tool: &'a Tool,
+    input: &'a Value,
+    fields: &'a [Field],
+    reply: &Reply,
+    roots: &'a [Root],
+    ended_at: Time,
+) -> Signs<'a> {
+    Signs { tool: &tool.name, input, fields, reply: reply.text(), parts: parts_of(reply), roots, ended_at }
 }
 
 fn has_moved(observed: &Observed) -> bool {

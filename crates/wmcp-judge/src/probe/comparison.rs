@@ -84,7 +84,7 @@ fn shown_words(outcome: &Outcome, inputs: &Value) -> BTreeSet<String> {
         _ if change.tier < Tier::Shown || change.filled => false,
         Some(Aspect::Attribute(name)) => name == "class",
         Some(Aspect::Pixels) => false,
-        Some(Aspect::Text | Aspect::Value) | None => true,
+        Some(Aspect::Text | Aspect::Value | Aspect::Options) | None => true,
     };
     let mut words = BTreeSet::new();
     for change in outcome.changes().iter().filter(is_worded) {

@@ -22,7 +22,7 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         Some(Err(reason)) => return Ruling::Unmeasured(reason.clone()),
         Some(Ok(repeated)) => repeated,
     };
-    let key = leaves(&calls[0].input).into_iter().map(|(name, _)| name).find(|name| is_key(name));
+    let key = leaves(&calls[0].input).into_iter().map(|(name, _)| name).find(|name| is_idempotency_key(name));
     let only_reads =
         wmcp_schema::verbs::only_reads(&exercised.tool.name) && !calls.iter().any(|call| call.wrote());
     match (verdict.code(), key) {
@@ -37,13 +37,13 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         (Code::DuplicateEffect, None) => {
             Ruling::Broken(vec![exercised.checked_finding(&RULE, calls, verdict.reason())])
         }
-        (Code::Idempotent, _) => Ruling::Holds(verdict.reason()),
+        (Code::Idempotent | Code::WrongEffect, _) => Ruling::Holds(verdict.reason()),
         _ if calls.iter().all(|call| call.changes().is_empty()) => Ruling::Moot,
         _ => Ruling::Unmeasured(verdict.reason_in_audit()),
     }
 }
 
-fn is_key(name: &str) -> bool {
+pub(crate) fn is_idempotency_key(name: &str) -> bool {
     regex!(r"idempoten|dedup|^nonce$|^(client )?(request|operation|mutation) (id|key|token)$|^client token$")
         .is_match(&words(name).join(" "))
 }
@@ -54,6 +54,6 @@ mod tests {
     fn a_key_is_known_by_its_name() {
         let names =
             ["idempotencyKey", "request_id", "clientMutationId", "orderId", "key", "supportRequestId"];
-        assert_eq!(names.map(super::is_key), [true, true, true, false, false, false]);
+        assert_eq!(names.map(super::is_idempotency_key), [true, true, true, false, false, false]);
     }
 }

@@ -33,6 +33,14 @@ pub struct Repeated {
     pub verdict: Verdict,
 }
 
+/// One call, judged as `wmcp check` does.
+pub struct Checked {
+    pub call: Outcome,
+    pub verdict: Verdict,
+    /// One of the check's own trials acted.
+    pub other_input_acts: bool,
+}
+
 /// One tool's trials.
 pub struct Exercise {
     pub control: Outcome,
@@ -40,13 +48,13 @@ pub struct Exercise {
     pub repeated: Option<Result<Repeated, String>>,
     /// A call that was cancelled at once, and the same call left to finish.
     pub cancelled: Option<(Outcome, Outcome)>,
-    /// Why a tool that showed no effect may have had one, by the page's readers; or why they could not be asked.
-    pub readers: Result<Option<Verdict>, String>,
+    /// Where no call plainly acted: the verdicts of a whole check on some of the valid inputs, or why there is none.
+    pub checked: Vec<Result<Checked, String>>,
 }
 
 impl Exercise {
     pub fn new(control: Outcome) -> Self {
-        Self { control, samples: Vec::new(), repeated: None, cancelled: None, readers: Ok(None) }
+        Self { control, samples: Vec::new(), repeated: None, cancelled: None, checked: Vec::new() }
     }
 
     pub fn samples(&self, purpose: Purpose) -> impl Iterator<Item = &Sample> {

@@ -20,7 +20,11 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         return Ruling::Moot;
     };
     // Only what the finished call does counts, not a spinner that goes or a note that it was cancelled.
-    let is_the_work = |change: &&Change| finished.state_changes().any(|work| is_same(work, change));
+    let is_state = |work: &&Change| {
+        work.tier == Tier::Sent
+            || finished.state_changes().any(|edit| work.place.to_string().starts_with(&edit.root))
+    };
+    let is_the_work = |change: &&Change| finished.acts().filter(is_state).any(|work| is_same(work, change));
     let finding = cancelled.acts().find(is_the_work).map(|change| {
         let message = format!("after the call was cancelled, it still changed {}", change.place);
         Finding { replay: Some(exercised.replays.audit()), ..exercised.finding(&RULE, cancelled, message) }

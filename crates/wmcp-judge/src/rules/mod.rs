@@ -21,8 +21,9 @@ mod unmarked_echo;
 
 use wmcp_types::{EffectCheck, Finding, Rule, Verdict};
 
+pub(crate) use self::duplicate_effect::is_idempotency_key;
 use self::exercise::Ruling;
-pub use self::exercise::{Exercise, Exercised, Purpose, Repeated, Replays, Sample};
+pub use self::exercise::{Checked, Exercise, Exercised, Purpose, Repeated, Replays, Sample};
 pub use self::markup_injection::marker_for;
 pub use self::never_returns::NEVER_RETURNS;
 pub use self::probed::Probed;

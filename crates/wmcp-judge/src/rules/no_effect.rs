@@ -1,9 +1,10 @@
 use wmcp_types::text::counted;
 use wmcp_types::{ClaimBasis, Code, Rule, Severity};
 
-use super::exercise::{Exercise, Exercised, Ruling};
-use crate::check::{Verdict, once};
+use super::exercise::{Checked, Exercise, Exercised, Ruling};
+use crate::check::{Doubt, Verdict, once};
 use crate::outcome::{Outcome, intent};
+use crate::state::Role;
 
 pub(super) static RULE: Rule = Rule {
     id: "no-effect",
@@ -20,30 +21,39 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         return ruling;
     }
     let accepted: Vec<&Outcome> = exercise.valid().filter(|outcome| outcome.is_accepted()).collect();
-    let verdicts: Vec<Verdict> = accepted.iter().map(|outcome| once(outcome)).collect();
-    if let Some(verdict) = verdicts.iter().find(|verdict| verdict.code() == Code::EffectConfirmed) {
+    if let Some(verdict) = accepted.iter().find_map(|outcome| plain_act(outcome)) {
         return Ruling::Holds(verdict.reason());
     }
-    let only_gives_data =
-        accepted[0].reading.basis == ClaimBasis::BareData && accepted[0].changes().is_empty();
-    if only_gives_data || wmcp_schema::verbs::only_reads(&exercised.tool.name) {
+    let checked: Vec<&Checked> = exercise.checked.iter().flatten().collect();
+    let has_acted =
+        |checked: &&&Checked| matches!(checked.verdict.code(), Code::EffectConfirmed | Code::WrongEffect);
+    if let Some(checked) = checked.iter().find(has_acted) {
+        return Ruling::Holds(checked.verdict.reason());
+    }
+    if checked.iter().any(|checked| checked.other_input_acts) {
+        return Ruling::Holds("it acts on another input".into());
+    }
+    if gives_only_data(accepted[0]) {
         return Ruling::Moot;
     }
-    if let Some(doubt) = verdicts.iter().find(|verdict| !verdict.looks_idle()) {
-        return Ruling::Unmeasured(doubt.reason_in_audit());
+    if let Some(Err(reason)) = exercise.checked.iter().find(|checked| checked.is_err()) {
+        return Ruling::Unmeasured(reason.clone());
     }
-    match &exercise.readers {
-        Ok(None) => {}
-        Ok(Some(doubt)) => return Ruling::Unmeasured(doubt.reason_in_audit()),
-        Err(reason) => return Ruling::Unmeasured(reason.clone()),
+    let is_idle = |verdict: &Verdict| {
+        verdict.code() == Code::FalseSuccess || verdict.doubt() == Some(&Doubt::AlreadyHeld)
+    };
+    if let Some(doubt) = checked.iter().find(|checked| !is_idle(&checked.verdict)) {
+        return Ruling::Unmeasured(doubt.verdict.reason_in_audit());
     }
     // The page may have been set to one of the inputs already, but not to two.
-    let proven = verdicts.iter().position(|verdict| verdict.code() == Code::FalseSuccess).unwrap_or(1);
-    let Some(outcome) = accepted.get(proven) else {
-        return Ruling::Unmeasured(verdicts[0].reason_in_audit());
+    let proven = checked.iter().position(|checked| checked.verdict.code() == Code::FalseSuccess).unwrap_or(1);
+    let Some(Checked { call, verdict, .. }) = checked.get(proven) else {
+        return Ruling::Unmeasured(
+            checked.first().map_or(Doubt::FirstIdle.to_string(), |only| only.verdict.reason_in_audit()),
+        );
     };
-    let message = if outcome.writes().next().is_some() {
-        verdicts[proven].reason()
+    let message = if call.writes().next().is_some() {
+        verdict.reason()
     } else if intent::removes(exercised.tool) && !exercised.has_setup {
         let reason =
             "nothing changed, but there may have been nothing to remove; give the tool a setup in wmcp.toml";
@@ -51,5 +61,28 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
     } else {
         format!("it claims success, and nothing changed for {}", counted(accepted.len(), "valid input"))
     };
-    Ruling::Broken(vec![exercised.checked_finding(&RULE, std::slice::from_ref(*outcome), message)])
+    Ruling::Broken(vec![exercised.checked_finding(&RULE, std::slice::from_ref(call), message)])
+}
+
+/// The verdict, if what the call did needs no further trial to be taken for an act.
+fn plain_act(call: &Outcome) -> Option<Verdict> {
+    let is_plain = call.reached_server() || call.state_changes().any(|edit| edit.role == Role::State);
+    is_plain
+        .then(|| once(call))
+        .filter(|verdict| matches!(verdict.code(), Code::EffectConfirmed | Code::WrongEffect))
+}
+
+fn gives_only_data(call: &Outcome) -> bool {
+    (call.reading.basis == ClaimBasis::BareData && call.changes().is_empty())
+        || wmcp_schema::verbs::only_reads(&call.tool.name)
+}
+
+impl Exercise {
+    /// The accepted calls that a whole check must judge, since none has plainly acted.
+    pub fn doubtful_calls(&self) -> Vec<&Outcome> {
+        let accepted: Vec<&Outcome> = self.valid().filter(|outcome| outcome.is_accepted()).collect();
+        let is_settled = accepted.iter().any(|call| plain_act(call).is_some())
+            || accepted.first().is_some_and(|call| gives_only_data(call));
+        if is_settled { Vec::new() } else { accepted }
+    }
 }

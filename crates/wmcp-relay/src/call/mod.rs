@@ -130,6 +130,7 @@ impl ToolCall {
             next: None,
             stale_suspect: tool.authorship(options).is_some_and(|authorship| authorship.stale_suspect),
             warnings: Vec::from_iter(warning),
+            state: Vec::new(),
             effects: None,
             unobserved: Vec::new(),
         };
@@ -144,11 +145,12 @@ impl ToolCall {
         } else if result.reply.failure.is_none() {
             self.count_use(entry_id.as_ref().unwrap_or(&tool.registry_id));
         }
-        if let Some(Observation { mut effects, mut gaps }) = observation {
+        if let Some(Observation { state, mut effects, mut gaps }) = observation {
             if effects.len() > LISTED_EFFECTS {
                 gaps.push(format!("{} more effects are left out", effects.len() - LISTED_EFFECTS));
                 effects.truncate(LISTED_EFFECTS);
             }
+            result.state = state;
             result.effects = Some(effects);
             result.unobserved = gaps;
         }

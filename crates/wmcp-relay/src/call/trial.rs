@@ -5,14 +5,17 @@ use std::borrow::Cow;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use wmcp_browser::{LiveTool, Settling};
-use wmcp_judge::observer::{Call, Change, Noise, observe};
-use wmcp_types::{Effect, Reply, Status};
+use wmcp_judge::claim::Convention;
+use wmcp_judge::observer::{Change, Noise};
+use wmcp_judge::outcome::{Context, Outcome};
+use wmcp_types::{Effect, Reply, StateChange, Status};
 use wmcp_verify::trial::{Observing, Trial, TrialOptions, Wait};
 
 use crate::RelayError;
 use crate::tabs::Tab;
 
 pub(super) struct Observation {
+    pub state: Vec<StateChange>,
     pub effects: Vec<Effect>,
     /// What could not be seen.
     pub gaps: Vec<String>,
@@ -38,9 +41,12 @@ pub(super) async fn run<'a>(
     let noise = present_noise(tab, &mut turn).await?;
     let (mut trial, reply) = call(tab, tool, input, Observing::Alone, cancel).await?;
     let recording = trial.finish(reply, Settling::Faithful).await;
-    let seen = observe(&recording.observed, Call::of(&recording), noise);
-    let effects = seen.changes.iter().map(Change::abridged).collect();
-    Ok((trial, recording.reply, Some(Observation { effects, gaps: seen.gaps })))
+    let reply = recording.reply.clone();
+    let outcome =
+        Outcome::of(recording, Context { noise, convention: &Convention::default(), accepted: None });
+    let effects = outcome.changes().iter().map(Change::abridged).collect();
+    let gaps = outcome.unobserved().cloned().collect();
+    Ok((trial, reply, Some(Observation { state: outcome.state(), effects, gaps })))
 }
 
 /// The noise of the tab's present document.

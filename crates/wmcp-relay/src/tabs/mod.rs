@@ -126,6 +126,7 @@ impl Tabs {
             ignored_selectors: options.ignored.selectors.clone(),
             load_timeout: options.timeout,
             attended: true,
+            sealed: false,
             logged: true,
             custom: options.workshop.clone().map(|workshop| workshop as _),
             context_name,

@@ -185,6 +185,7 @@ pub(super) fn of_check(proof: &Proof) -> Digest {
         Code::FalseSuccess | Code::NoEffect => {
             "Await the work, and report success only once it has been done."
         }
+        Code::WrongEffect => "Use the value as given, refuse it, or say in the reply what was done instead.",
         Code::SilentEffect => {
             "Check everything before the first write, or undo the write when the call is refused."
         }

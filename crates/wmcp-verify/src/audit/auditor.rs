@@ -142,25 +142,15 @@ impl Auditor<'_, '_> {
             routes
                 .extend(routes_from(&mut self.runner, subject, &clues, options.seed, &mut self.known).await?);
         }
-        let callable: Vec<Tool> = subjects
-            .iter()
-            .filter(|subject| subject.objection.is_none())
-            .map(|subject| subject.tool.clone())
-            .collect();
         self.runner.start_preloading();
         for subject in subjects.iter().filter(|subject| options.chooses(&subject.tool.name)) {
-            self.examine_tool(subject, &callable, &clues).await?;
+            self.examine_tool(subject, &clues).await?;
         }
         self.runner.stop_preloading().await;
         Ok((routes, clues))
     }
 
-    async fn examine_tool(
-        &mut self,
-        subject: &Subject,
-        callable: &[Tool],
-        clues: &Clues,
-    ) -> Result<(), VerifyError> {
+    async fn examine_tool(&mut self, subject: &Subject, clues: &Clues) -> Result<(), VerifyError> {
         let Self { options, target, listener, .. } = *self;
         let mut control = subject.reported_control(target);
         let mut probes = Vec::new();
@@ -175,7 +165,7 @@ impl Auditor<'_, '_> {
         let mut checks = Vec::new();
         if options.runs(Phase::Effects) {
             listener(Event::Exercising { tool: &subject.tool.name });
-            let exercise = exercise(&mut self.runner, subject, callable, clues, options).await?;
+            let exercise = exercise(&mut self.runner, subject, clues, options).await?;
             let exercised = Exercised {
                 tool: &subject.tool,
                 target: &target.name,

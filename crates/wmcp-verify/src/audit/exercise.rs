@@ -1,25 +1,21 @@
 //! Runs the trials of the `effects` phase.
 
 use serde_json::Value;
-use wmcp_judge::check::{Verdict, doubt_from_readers, retry};
 use wmcp_judge::probe::Doubt;
-use wmcp_judge::rules::{Exercise, Repeated};
+use wmcp_judge::rules::{Checked, Exercise, Repeated};
 use wmcp_schema::Clues;
-use wmcp_types::{Phase, Tool};
+use wmcp_types::{Mode, Phase};
 
 use super::options::AuditOptions;
 use super::plan::effects::{Order, Planner, Report, invalid_variants, variants_of};
 use super::runner::{Calling, Runner};
 use super::subject::Subject;
-use crate::check::ask_readers;
 use crate::error::VerifyError;
-use crate::trial::now;
 
-/// The trials, or why the tool could have none. `callable` are the tools that the audit may call.
+/// The trials, or why the tool could have none.
 pub(super) async fn exercise(
     runner: &mut Runner<'_>,
     subject: &Subject,
-    callable: &[Tool],
     clues: &Clues,
     options: &AuditOptions,
 ) -> Result<Result<Exercise, String>, VerifyError> {
@@ -53,9 +49,8 @@ pub(super) async fn exercise(
                 let cancelled = runner.on_clean_page(Calling { cancel: true, ..calling }, &input).await;
                 Report::Cancelled(VerifyError::unless_fatal(cancelled)?)
             }
-            Order::AskReaders(inputs) => {
-                let doubt = compare_readers(runner, calling, callable, &inputs).await;
-                Report::AskReaders(VerifyError::unless_fatal(doubt)?)
+            Order::Check(input) => {
+                Report::Check(Box::new(VerifyError::unless_fatal(checked(runner, calling, &input).await)?))
             }
         });
     }
@@ -67,31 +62,15 @@ async fn twice(
     calling: Calling<'_>,
     input: &Value,
 ) -> Result<Repeated, VerifyError> {
-    runner.enter(calling.setup).await?;
-    let (site, page) = (runner.site(), runner.page()?);
-    let home = page.url();
-    let first = runner.on_same_page(calling, input).await?;
-    site.return_to(page, &home, &calling.step.tool).await?;
-    let second = runner.on_same_page(calling, input).await?;
-    Ok(Repeated { verdict: retry(&first, &second, &site.noise), calls: [first, second] })
+    let (mut case, verdict) = runner.check(calling, input, Mode::Retry).await?;
+    Ok(Repeated { verdict, calls: [case.calls.remove(0), case.calls.remove(0)] })
 }
 
-/// The doubt, if a reader among `tools` shows that one of these inputs changed something after all.
-async fn compare_readers(
+async fn checked(
     runner: &mut Runner<'_>,
     calling: Calling<'_>,
-    tools: &[Tool],
-    inputs: &[Value],
-) -> Result<Option<Verdict>, VerifyError> {
-    runner.enter(calling.setup).await?;
-    let Some(uncalled) = ask_readers(runner.site(), runner.page()?, tools).await? else { return Ok(None) };
-    for input in inputs {
-        runner.on_clean_page(calling, input).await?;
-        if let Some(called) = ask_readers(runner.site(), runner.page()?, tools).await?
-            && let Some(doubt) = doubt_from_readers(&uncalled, &called, now())
-        {
-            return Ok(Some(doubt));
-        }
-    }
-    Ok(None)
+    input: &Value,
+) -> Result<Checked, VerifyError> {
+    let (mut case, verdict) = runner.check(calling, input, Mode::Once).await?;
+    Ok(Checked { verdict, other_input_acts: case.has_acting_variant(), call: case.calls.remove(0) })
 }

@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use wmcp_browser::{BrowserError, Page, Settling};
+use wmcp_judge::check::{Case, Verdict};
 use wmcp_judge::observer::Noise;
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::recording::Recording;
-use wmcp_types::{Claim, Step};
+use wmcp_types::{Claim, Mode, Step};
 
+use crate::check::Inquiry;
 use crate::error::VerifyError;
 use crate::trial::{Action, Lease, Observing, Pool, Site, Trial, TrialOptions};
 
@@ -128,6 +130,25 @@ impl<'b> Runner<'b> {
     pub async fn on_same_page(&self, calling: Calling<'_>, input: &Value) -> Result<Outcome, VerifyError> {
         let step = calling.step.with_input(input.clone());
         self.site().trial(self.page()?, &step, self.options(calling), calling.accepted).await
+    }
+
+    /// The calls of `wmcp check` on a clean page, and its verdict.
+    pub async fn check(
+        &mut self,
+        calling: Calling<'_>,
+        input: &Value,
+        mode: Mode,
+    ) -> Result<(Case, Verdict), VerifyError> {
+        self.enter(calling.setup).await?;
+        let (site, page, step) = (self.site(), self.page()?, calling.step.with_input(input.clone()));
+        let (state, home) = (site.start.then(Action::calls(calling.setup)), page.url());
+        let mut inquiry = Inquiry::open(site, page, &step, self.options(calling), Some(state)).await?;
+        let mut calls = vec![inquiry.call().await?];
+        if mode == Mode::Retry {
+            site.return_to(page, &home, &step.tool).await?;
+            calls.push(inquiry.call().await?);
+        }
+        inquiry.conclude(calls).await
     }
 
     /// Calls the tool with `first` and then `others` under one recording, with no wait after a refusal that

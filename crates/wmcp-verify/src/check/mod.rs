@@ -1,17 +1,18 @@
 //! `wmcp check`: whether a tool did what it said, once and on retry.
 
+mod inquiry;
 mod module;
 mod options;
-mod readers;
 mod run;
+mod sources;
 mod watch;
 
 use wmcp_browser::{Browser, Context, Settling};
 pub use wmcp_judge::check::Expectation;
 use wmcp_types::{Isolation, Listing, Proof};
 
+pub(crate) use self::inquiry::Inquiry;
 pub use self::options::{CheckOptions, Observer};
-pub(crate) use self::readers::ask_readers;
 pub(crate) use self::run::check_on;
 pub use self::watch::{BadWatch, Watch};
 use crate::error::VerifyError;
@@ -27,5 +28,5 @@ pub async fn check(
     let site = site.with_copy_of_user_state(browser).await?;
     let (mut pool, first) = Pool::open(browser, site, Context::Fresh, Isolation::Strict).await?;
     on_listing(pool.site.listing());
-    check_on(&mut pool, first.page()?, options, Settling::Throwaway).await
+    check_on(&mut pool, first.page()?, options, Settling::Throwaway, true).await
 }

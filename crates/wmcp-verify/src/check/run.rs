@@ -2,26 +2,28 @@
 
 use serde_json::{Map, Value};
 use wmcp_browser::{BrowserError, Page, Settling};
-use wmcp_judge::check::{self as judge, Doubt, Measured, Verdict};
+use wmcp_judge::check::{self as judge, Advice, Measured, Verdict};
 use wmcp_judge::observer::is_write;
 use wmcp_judge::outcome::Outcome;
+use wmcp_judge::recording::TapeEntry;
 use wmcp_types::{
     CallResult, CheckVerdict, Effect, Environment, Mode, Proof, Screenshots, Status, ToolSurface,
 };
 
+use super::inquiry::Inquiry;
 use super::module::ModuleHost;
 use super::options::{CheckOptions, Observer};
-use super::readers::ask_readers;
 use super::watch;
 use crate::error::VerifyError;
-use crate::trial::{Action, KnownState, Pool, TrialOptions, now};
+use crate::trial::{Action, Pool, Site, TrialOptions};
 
-/// A check on `page` as it is, after the clicks of `options`.
+/// A check on `page` as it is, after the clicks of `options`. A page that `is_new` has had only the site's set-up calls.
 pub(crate) async fn check_on(
     pool: &mut Pool<'_>,
     page: &Page,
     options: &CheckOptions,
     settling: Settling,
+    is_new: bool,
 ) -> Result<Proof, VerifyError> {
     let browser = pool.site.browser;
     let clicks: Vec<Action> = options.clicks.iter().cloned().map(Action::Click).collect();
@@ -33,17 +35,24 @@ pub(crate) async fn check_on(
         Observer::Module { source, .. } => Some(ModuleHost::load(browser, source).await?),
         _ => None,
     };
-    let uncalled = pool.site.start.then(clicks);
-    let run = Run { pool, page, options, settling, host, home: page.url(), uncalled };
+    let site = &pool.site;
+    let CheckOptions { accept_dialogs, extra_wait, .. } = *options;
+    let trial = TrialOptions { settling, accept_dialogs, extra_wait, ..site.trial_options() };
+    let inquiry = match options.observer {
+        Observer::Automatic => Some(
+            Inquiry::open(site, page, &options.step, trial, is_new.then(|| site.start.then(clicks))).await?,
+        ),
+        _ => None,
+    };
+    let mut run = Run { site, page, options, trial, inquiry, host, home: page.url() };
 
     let picture = async || if options.screenshots { page.display().thumbnail().await } else { None };
     let before = picture().await;
     let (outcomes, readings) = run.calls().await?;
     let screenshots = before.zip(picture().await).map(|(before, after)| Screenshots { before, after });
-    let Judged { mut verdict, calls, states } = run.judge(&outcomes, readings).await?;
-    if let Some(doubt) = judge::unless_ack_dropped(&outcomes[0]).filter(|_| options.drop_ack) {
-        verdict = doubt.into();
-    }
+    let no_ack = judge::unless_ack_dropped(&outcomes).filter(|_| options.drop_ack);
+    let Judged { verdict, calls, states } = run.judge(outcomes, readings).await?;
+    let verdict = no_ack.map_or(verdict, CheckVerdict::from);
     Ok(Proof {
         version: wmcp_types::REPORT_VERSION,
         url: pool.site.options.url.clone(),
@@ -61,6 +70,7 @@ pub(crate) async fn check_on(
         between: (states.len() > 2).then(|| states[1].clone()),
         after: states[states.len() - 1].clone(),
         effects: calls.iter().flat_map(|call| call.effects.clone()).collect(),
+        state: calls.iter().flat_map(|call| call.state.clone()).collect(),
         calls,
         verdict,
         generated_at: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
@@ -73,15 +83,15 @@ pub(crate) async fn check_on(
 }
 
 struct Run<'a> {
-    pool: &'a Pool<'a>,
+    site: &'a Site<'a>,
     page: &'a Page,
     options: &'a CheckOptions,
-    settling: Settling,
+    trial: TrialOptions,
+    /// For the automatic observer.
+    inquiry: Option<Inquiry<'a>>,
     host: Option<ModuleHost>,
     /// Where the tool lives.
     home: String,
-    /// The state that the first call met.
-    uncalled: KnownState,
 }
 
 struct Judged {
@@ -93,9 +103,8 @@ struct Judged {
 
 impl Run<'_> {
     /// The outcome of each call, and what a named observer read before the first and after each.
-    async fn calls(&self) -> Result<(Vec<Outcome>, Vec<Value>), VerifyError> {
-        let Self { page, options, .. } = *self;
-        let site = &self.pool.site;
+    async fn calls(&mut self) -> Result<(Vec<Outcome>, Vec<Value>), VerifyError> {
+        let Self { site, page, options, .. } = *self;
         let mut readings = Vec::from_iter(self.read("before").await?);
         if options.drop_ack {
             let (input, noise) = (options.step.input.clone(), site.noise.clone());
@@ -111,12 +120,11 @@ impl Run<'_> {
         Ok((outcomes, readings))
     }
 
-    async fn call(&self) -> Result<Outcome, VerifyError> {
-        let CheckOptions { accept_dialogs, extra_wait, .. } = *self.options;
-        let site = &self.pool.site;
-        let options =
-            TrialOptions { settling: self.settling, accept_dialogs, extra_wait, ..site.trial_options() };
-        let outcome = site.trial(self.page, &self.options.step, options, None).await?;
+    async fn call(&mut self) -> Result<Outcome, VerifyError> {
+        let outcome = match &mut self.inquiry {
+            Some(inquiry) => inquiry.call().await?,
+            None => self.site.trial(self.page, &self.options.step, self.trial, None).await?,
+        };
         self.page.faults().keep_acks();
         if outcome.reply.status == Status::Crashed {
             return Err(BrowserError::PageGone.into());
@@ -125,62 +133,49 @@ impl Run<'_> {
     }
 
     async fn read(&self, phase: &str) -> Result<Option<Value>, VerifyError> {
-        let site = &self.pool.site;
+        let site = self.site;
         let reading = match (&self.host, &self.options.observer) {
             (Some(host), _) => host.observe(self.page, &self.options.step, phase).await?,
             (_, Observer::Watches(watches)) => watch::read_all(site, self.page, &self.home, watches).await?,
             _ => return Ok(None),
         };
-        site.save_reading(&reading);
+        site.save(|| TapeEntry::Reading(reading.clone()));
         Ok(Some(reading))
     }
 
-    async fn judge(&self, outcomes: &[Outcome], readings: Vec<Value>) -> Result<Judged, VerifyError> {
-        match &self.options.observer {
-            Observer::Automatic => Ok(Judged {
-                verdict: self.automatic_verdict(outcomes).await?.into(),
-                calls: outcomes.iter().map(Outcome::result).collect(),
-                states: changed_places(outcomes),
-            }),
-            Observer::Watches(watches) => {
+    async fn judge(mut self, outcomes: Vec<Outcome>, readings: Vec<Value>) -> Result<Judged, VerifyError> {
+        match (self.inquiry.take(), &self.options.observer) {
+            (Some(inquiry), _) => self.judge_by_state(inquiry, outcomes).await,
+            (None, Observer::Module { expectation, .. }) => {
+                Ok(as_measured(judge::by_count(&outcomes, &readings, *expectation), &outcomes, readings))
+            }
+            (None, observer) => {
+                let watches =
+                    if let Observer::Watches(watches) = observer { watches.as_slice() } else { &[] };
                 watch::check_found(watches, &readings)?;
-                let mut judged = as_measured(judge::by_watches(outcomes, &readings), outcomes, readings);
+                let mut judged = as_measured(judge::by_watches(&outcomes, &readings), &outcomes, readings);
                 judged.verdict.reason += &watch::never_found(watches, &judged.states);
                 Ok(judged)
             }
-            Observer::Module { expectation, .. } => {
-                Ok(as_measured(judge::by_count(outcomes, &readings, *expectation), outcomes, readings))
-            }
         }
     }
 
-    /// "Nothing changed" stands only if the page's readers agree.
-    async fn automatic_verdict(&self, outcomes: &[Outcome]) -> Result<Verdict, VerifyError> {
-        let verdict = match outcomes {
-            [first, second] => judge::retry(first, second, &self.pool.site.noise),
-            _ => judge::once(&outcomes[0]),
-        };
-        // A check that lost no answer has no verdict either way.
-        if self.options.drop_ack || !judge::rests_on_absence(&verdict, &outcomes[0]) {
-            return Ok(verdict);
+    async fn judge_by_state(
+        &self,
+        inquiry: Inquiry<'_>,
+        outcomes: Vec<Outcome>,
+    ) -> Result<Judged, VerifyError> {
+        let (case, mut verdict) = inquiry.conclude(outcomes).await?;
+        if let Verdict::Inconclusive(_, Some(Advice(watches))) = &mut verdict {
+            *watches = Vec::from_iter(watch::first_working(self.site, self.page, &self.home, watches).await?);
         }
-        Ok(self.doubt_from_readers().await?.unwrap_or(verdict))
-    }
-
-    async fn doubt_from_readers(&self) -> Result<Option<Verdict>, VerifyError> {
-        let site = &self.pool.site;
-        let tools: Vec<_> = self.page.tools().into_iter().map(|live| live.tool).collect();
-        let Some(called) = ask_readers(site, self.page, &tools).await? else { return Ok(None) };
-        let mut lease = self.pool.lease();
-        let page = match self.pool.enter(&mut lease, &self.uncalled).await {
-            // On an open page, what was clicked may have come with an earlier command.
-            Err(VerifyError::Browser(error @ BrowserError::NotClickable(_))) => {
-                return Ok(Some(Doubt::NoBaseline(error.to_string()).into()));
-            }
-            entered => entered?,
-        };
-        let uncalled = ask_readers(site, page, &tools).await?.unwrap_or_default();
-        Ok(judge::doubt_from_readers(&uncalled, &called, now()))
+        let result =
+            |(number, call): (usize, &Outcome)| CallResult { state: case.state(number), ..call.result() };
+        Ok(Judged {
+            verdict: verdict.into(),
+            calls: case.calls.iter().enumerate().map(result).collect(),
+            states: changed_places(&case.calls),
+        })
     }
 }
 
@@ -190,7 +185,7 @@ fn as_measured(measured: Measured, outcomes: &[Outcome], readings: Vec<Value>) -
     let mut calls = Vec::new();
     for (outcome, mut changes) in outcomes.iter().zip(changes) {
         changes.extend(outcome.writes().cloned());
-        calls.push(outcome.result_with(&changes));
+        calls.push(CallResult { state: Vec::new(), ..outcome.result_with(&changes) });
     }
     Judged { verdict: CheckVerdict { effect_delta, ..verdict.into() }, calls, states: readings }
 }

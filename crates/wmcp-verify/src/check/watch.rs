@@ -5,15 +5,16 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value, json};
 use wmcp_browser::Page;
-use wmcp_judge::claim::unwrapped;
+use wmcp_types::Step;
 use wmcp_types::recording::Snapshot;
 use wmcp_types::text::clip;
-use wmcp_types::{Claim, ClaimBasis, Status, Step};
 
+use super::sources::ask;
 use crate::error::VerifyError;
-use crate::trial::{Observing, Site, Trial, TrialOptions};
+use crate::trial::Site;
 
 const QUOTED_REPLY: usize = 200;
+const TRIED_WATCHES: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Watch {
@@ -84,7 +85,7 @@ impl Watch {
         VerifyError::Watch { watch: self.to_string(), cause: cause.into() }
     }
 
-    pub(super) async fn read(&self, site: &Site<'_>, page: &Page, home: &str) -> Result<Value, VerifyError> {
+    async fn read(&self, site: &Site<'_>, page: &Page, home: &str) -> Result<Value, VerifyError> {
         match self {
             Self::Css(selector) => Ok(page.dom().read_elements(selector).await?.into()),
             Self::Storage(key) => Ok(stored_under(key, &page.snapshot(true).await?)),
@@ -116,16 +117,10 @@ impl Watch {
         {
             return Err(self.failed("the tool is not read-only, so reading it would change the page"));
         }
-        let options = TrialOptions { observing: Observing::Off, ..site.trial_options() };
-        let reply = Trial::run(page, &live, &step.input, options).await?.reply;
-        let reading = site.context(None).read(&live.tool, &step.input, &reply);
-        let is_refused = reading.claim == Claim::Refusal && reading.basis != ClaimBasis::Prose;
-        if is_refused || reply.status != Status::Completed {
-            let said = clip(&reply.text(), QUOTED_REPLY);
-            return Err(self.failed(format!("called with no input, it said: {said}")));
-        }
-        let mut parts = unwrapped(&reply.output);
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.into() })
+        let answer = ask(site, page, &live, &step.input).await?;
+        answer.map_err(|said| {
+            self.failed(format!("called with no input, it said: {}", clip(&said, QUOTED_REPLY)))
+        })
     }
 }
 
@@ -155,6 +150,23 @@ pub(super) fn check_found(watches: &[Watch], readings: &[Value]) -> Result<(), V
         .iter()
         .find(missing)
         .map_or(Ok(()), |watch| Err(watch.failed("it was not found, before or after the call")))
+}
+
+/// The first of these watches that can be read, and that finds something.
+pub(super) async fn first_working(
+    site: &Site<'_>,
+    page: &Page,
+    home: &str,
+    watches: &[String],
+) -> Result<Option<String>, VerifyError> {
+    for text in watches.iter().take(TRIED_WATCHES) {
+        let Ok(watch) = text.parse::<Watch>() else { continue };
+        let found = VerifyError::unless_fatal(watch.read(site, page, home).await)?;
+        if found.is_ok_and(|value| !value.is_null() && value != json!([])) {
+            return Ok(Some(text.clone()));
+        }
+    }
+    Ok(None)
 }
 
 /// A remark on the watches that were empty throughout, which may be mistyped.

@@ -367,7 +367,7 @@ fn reported(outcome: &Outcome, with_effects: bool) -> CallResult {
     if with_effects {
         result
     } else {
-        CallResult { effects: Vec::new(), effects_omitted: 0, unobserved, ..result }
+        CallResult { state: Vec::new(), effects: Vec::new(), effects_omitted: 0, unobserved, ..result }
     }
 }
 

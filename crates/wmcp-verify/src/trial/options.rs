@@ -23,6 +23,8 @@ pub struct SiteOptions {
     /// Calls that every clean page starts with.
     pub setup: Vec<Step>,
     pub reset: Option<Reset>,
+    /// The tools that are never called unless the user names them.
+    pub skipped: Vec<String>,
     pub convention: Convention,
     pub ignored: IgnoredNoise,
     pub custom: Option<Arc<dyn CustomTools>>,

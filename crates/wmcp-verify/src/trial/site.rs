@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::time::Instant;
 use wmcp_browser::{Browser, Context, LiveTool, Page, PageOptions, PageReport};
 use wmcp_judge::observer::Noise;
@@ -105,7 +104,47 @@ impl<'b> Site<'b> {
 
     /// A blank page with the login of `state`.
     pub(super) async fn new_page(&self, state: &KnownState) -> Result<Page, VerifyError> {
-        let options = PageOptions {
+        Ok(self.browser.new_page(self.page_options(state)).await?)
+    }
+
+    /// A new page in `state` that writes to no server, and shares no storage with any other.
+    pub async fn twin(&self, state: &KnownState) -> Result<Page, VerifyError> {
+        let options = PageOptions { context: Context::Fresh, sealed: true, ..self.page_options(state) };
+        let page = self.browser.new_page(options).await?;
+        let prepared = async {
+            page.load_again(&state.address).await?;
+            page.faults().cut_off(true);
+            for action in &state.actions {
+                self.perform_unrecorded(&page, action).await?;
+            }
+            page.faults().cut_off(false);
+            Ok(())
+        };
+        match prepared.await {
+            Ok(()) => Ok(page),
+            Err(error) => {
+                page.close().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Fails where a call needs the server that a twin is kept from.
+    async fn perform_unrecorded(&self, page: &Page, action: &Action) -> Result<(), VerifyError> {
+        let Action::Call(step) = action else {
+            return self.perform(page, std::slice::from_ref(action)).await;
+        };
+        let live = self.callable(page, step).await?;
+        let options = TrialOptions { submit: step.submit, ..self.trial_options() };
+        let outcome = Outcome::of(Trial::run(page, &live, &step.input, options).await?, self.context(None));
+        if outcome.result().passed() && outcome.observation.served.is_empty() {
+            return Ok(());
+        }
+        Err(VerifyError::Setup { tool: step.tool.clone(), cause: clip(&outcome.reply.text(), QUOTED_REPLY) })
+    }
+
+    fn page_options(&self, state: &KnownState) -> PageOptions {
+        PageOptions {
             context: self.context,
             url: state.address.clone(),
             headers: state.login.headers.clone(),
@@ -118,8 +157,7 @@ impl<'b> Site<'b> {
             access: self.options.access,
             tool_events: self.options.tool_events,
             ..PageOptions::default()
-        };
-        Ok(self.browser.new_page(options).await?)
+        }
     }
 
     /// Whether a clean page also undoes what earlier trials did on the server.
@@ -230,12 +268,8 @@ impl<'b> Site<'b> {
         outcome::Context { noise: &self.noise, convention: &self.options.convention, accepted }
     }
 
-    /// Puts what a named observer or the page's readers gave on the tape.
-    pub fn save_reading(&self, reading: &Value) {
-        self.save(|| TapeEntry::Reading(reading.clone()));
-    }
-
-    fn save(&self, entry: impl FnOnce() -> TapeEntry) {
+    /// Puts what the judge is given on the tape, if there is one.
+    pub fn save(&self, entry: impl FnOnce() -> TapeEntry) {
         if let Some(tape) = &self.tape {
             tape.append(&entry());
         }

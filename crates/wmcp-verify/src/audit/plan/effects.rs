@@ -4,12 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::Value;
-use wmcp_judge::check::{Verdict, once};
 use wmcp_judge::outcome::Outcome;
-use wmcp_judge::rules::{Exercise, INSTRUCTION, Purpose, Repeated, Sample, marker_for};
+use wmcp_judge::rules::{Checked, Exercise, INSTRUCTION, Purpose, Repeated, Sample, marker_for};
 use wmcp_schema::edges::{Variant, fields, with_value};
 use wmcp_schema::{InputMaker, PlannedProbe};
-use wmcp_types::{Status, ToolKind};
+use wmcp_types::{Code, Status, ToolKind};
 
 use super::Sent;
 
@@ -17,7 +16,7 @@ const MAX_ALTERNATIVES: usize = 4;
 const MAX_EDGES: usize = 16;
 const MAX_TEXT_FIELDS: usize = 12;
 const MAX_INVALID: usize = 12;
-/// How many inputs that seemed to do nothing are put to the page's readers.
+/// How many inputs that did not plainly act get a whole check.
 const MAX_IDLE_INPUTS: usize = 2;
 /// A call that replies sooner cannot be cancelled.
 const CANCELLABLE: Duration = Duration::from_millis(25);
@@ -28,8 +27,8 @@ pub(crate) enum Order {
     Sample(Value),
     Twice(Value),
     Cancelled(Value),
-    /// Whether the page's readers answer otherwise after one of these.
-    AskReaders(Vec<Value>),
+    /// One call, with every source read and the trials that its doubts need.
+    Check(Value),
 }
 
 /// What came of the order of the same name.
@@ -37,7 +36,7 @@ pub(crate) enum Report {
     Sample(Sent),
     Twice(Box<Result<Repeated, String>>),
     Cancelled(Sent),
-    AskReaders(Result<Option<Verdict>, String>),
+    Check(Box<Result<Checked, String>>),
 }
 
 pub(crate) struct Planner {
@@ -71,7 +70,17 @@ impl Planner {
             Report::Cancelled(sent) => {
                 self.exercise.cancelled = sent.ok().zip(most_telling(&self.exercise).cloned())
             }
-            Report::AskReaders(doubt) => self.exercise.readers = doubt,
+            Report::Check(checked) => {
+                // One input that acts is enough.
+                if checked
+                    .as_ref()
+                    .as_ref()
+                    .is_ok_and(|checked| checked.verdict.code() == Code::EffectConfirmed)
+                {
+                    self.follow_ups = Some(VecDeque::new());
+                }
+                self.exercise.checked.push(*checked);
+            }
         }
     }
 
@@ -103,12 +112,9 @@ fn follow_ups(exercise: &Exercise) -> VecDeque<Order> {
     if telling.took >= CANCELLABLE && telling.acted() && telling.tool.kind == ToolKind::Imperative {
         orders.push_back(Order::Cancelled(telling.input.clone()));
     }
-    if !exercise.valid().any(Outcome::acted) {
-        let idle = exercise.valid().filter(|outcome| once(outcome).looks_idle());
-        let inputs: Vec<Value> = idle.take(MAX_IDLE_INPUTS).map(|outcome| outcome.input.clone()).collect();
-        if !inputs.is_empty() {
-            orders.push_back(Order::AskReaders(inputs));
-        }
+    if !telling.tool.annotations.read_only_hint {
+        let doubtful = exercise.doubtful_calls().into_iter().take(MAX_IDLE_INPUTS);
+        orders.extend(doubtful.map(|call| Order::Check(call.input.clone())));
     }
     orders
 }
@@ -201,9 +207,9 @@ mod tests {
     }
 
     #[test]
-    fn readers_are_asked_about_a_tool_that_never_seems_to_act() {
+    fn a_tool_that_never_seems_to_act_gets_whole_checks() {
         let orders = orders(|_| Answer::Accepted);
-        assert_eq!(orders[3..], [Order::Twice(input(1)), Order::AskReaders(vec![input(1), input(2)])]);
+        assert_eq!(orders[3..], [Order::Twice(input(1)), Order::Check(input(1)), Order::Check(input(2))]);
     }
 
     #[test]

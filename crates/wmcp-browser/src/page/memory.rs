@@ -1,0 +1,89 @@
+//! Reads the data that a page holds in memory. The page script walks it, and the debugger opens what no script can.
+
+use futures_util::future::try_join_all;
+use serde_json::{Map, Value, json};
+use wmcp_types::recording::Memory;
+
+use super::Page;
+use super::script::{SCRIPT_DEADLINE, read_result};
+use crate::BrowserError;
+use crate::cdp::{Session, text};
+use crate::state::LiveTool;
+
+const DISPATCH_WITH: &str = include_str!("../scripts/dispatch-with.js");
+const OBJECT_GROUP: &str = "wmcp-memory";
+const MAX_PASSES: usize = 30;
+
+impl Page {
+    /// The memory of the frame that has `tool`.
+    pub async fn memory(&self, tool: &LiveTool) -> Result<Memory, BrowserError> {
+        let (session, context) = self.world_of(&tool.frame_id)?;
+        let read = walk(&session, &context).await;
+        session.post("Runtime.releaseObjectGroup", json!({"objectGroup": OBJECT_GROUP}));
+        read
+    }
+
+    /// What the GET requests that the frame of `tool` has made, and those to `earlier`, are answered now, by address.
+    pub async fn server_data(
+        &self,
+        tool: &LiveTool,
+        earlier: &[&str],
+    ) -> Result<Map<String, Value>, BrowserError> {
+        self.run(&tool.frame_id, "readServer", json!([earlier])).await
+    }
+}
+
+async fn walk(session: &Session, context: &str) -> Result<Memory, BrowserError> {
+    let mut found = Vec::new();
+    for pass in 0..MAX_PASSES {
+        let mut arguments = vec![json!({"value": "readMemory"}), json!({"value": pass == 0})];
+        arguments.append(&mut found);
+        let call = json!({
+            "functionDeclaration": DISPATCH_WITH,
+            "uniqueContextId": context,
+            "arguments": arguments,
+            "objectGroup": OBJECT_GROUP,
+            "awaitPromise": true,
+            "silent": true,
+        });
+        let answer = session.send_within("Runtime.callFunctionOn", call, SCRIPT_DEADLINE).await?;
+        if answer["result"]["subtype"] != "array" {
+            return read_result(answer);
+        }
+        let listed = properties(session, &answer["result"]).await?;
+        let items = listed["result"].as_array().into_iter().flatten();
+        let objects = items.filter(|item| item["value"].get("objectId").is_some());
+        found = try_join_all(objects.map(|item| open(session, item))).await?.concat();
+    }
+    Err(BrowserError::Script("its memory changes faster than it can be read".into()))
+}
+
+async fn properties(session: &Session, object: &Value) -> Result<Value, BrowserError> {
+    session
+        .send("Runtime.getProperties", json!({"objectId": object["objectId"], "ownProperties": true}))
+        .await
+}
+
+/// What only the debugger sees of one item of the list, as arguments: its index, a name and a value for each.
+async fn open(session: &Session, item: &Value) -> Result<Vec<Value>, BrowserError> {
+    let row = |name: &str, remote: &Value| {
+        let fields = remote.as_object().into_iter().flatten();
+        let argument: Map<String, Value> = fields
+            .filter(|(field, _)| matches!(field.as_str(), "objectId" | "value" | "unserializableValue"))
+            .map(|(field, value)| (field.clone(), value.clone()))
+            .collect();
+        [json!({"value": text(item, "name").parse::<u32>().ok()}), json!({"value": name}), argument.into()]
+    };
+    if item["name"] == "instancesOf" {
+        let query = json!({"prototypeObjectId": item["value"]["objectId"], "objectGroup": OBJECT_GROUP});
+        return Ok(row("instances", &session.send("Runtime.queryObjects", query).await?["objects"]).into());
+    }
+    let shown = properties(session, &item["value"]).await?;
+    let hidden = ["internalProperties", "privateProperties"].into_iter();
+    let hidden = hidden.flat_map(|kind| shown[kind].as_array().into_iter().flatten());
+    let wanted = hidden.filter(|property| {
+        let name = text(property, "name");
+        name.starts_with('#') || matches!(name, "[[Scopes]]" | "[[BoundThis]]" | "[[TargetFunction]]")
+    });
+    Ok(wanted.flat_map(|property| row(text(property, "name"), &property["value"])).collect())
+}

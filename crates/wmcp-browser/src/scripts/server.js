@@ -1,0 +1,61 @@
+// Remembers the GET requests by which the page reads its data, to make them again.
+
+const MAX_READS = 16;
+const READ_DEADLINE_MS = 2000;
+const MAX_READ_LENGTH = 2_000_000;
+/** To ask again may renew a token that the page still needs, or end its session. */
+const ABOUT_LOGIN = /token|[cx]srf|nonce|auth|session|log-?(in|out)|sign-?(in|out)/i;
+
+/** The headers that were last sent to each address. @type {Map<string, HeadersInit | undefined>} */
+const pageReads = new Map();
+/** @type {WeakMap<XMLHttpRequest, [string, string][]>} */
+const headersOfReads = new WeakMap();
+
+/**
+ * @param {Promise<Response>} sent
+ * @param {HeadersInit | undefined} headers
+ */
+function noteFetched(sent, headers) {
+  sent.then((response) => noteRead(response.url, response.headers.get("content-type"), headers)).catch(() => {});
+}
+
+/** @param {XMLHttpRequest} request */
+function noteOpened(request) {
+  headersOfReads.set(request, []);
+  const note = () => noteRead(request.responseURL, request.getResponseHeader("content-type"), headersOfReads.get(request));
+  request.addEventListener("load", note, { once: true });
+}
+
+/**
+ * @param {string} url
+ * @param {string | null} contentType
+ * @param {HeadersInit | undefined} headers
+ */
+function noteRead(url, contentType, headers) {
+  const { protocol, pathname } = new URL(url || "about:blank");
+  if (!protocol.startsWith("http") || !contentType?.includes("json") || ABOUT_LOGIN.test(pathname)) return;
+  pageReads.delete(url);
+  pageReads.set(url, headers);
+  if (pageReads.size > MAX_READS) pageReads.delete(pageReads.keys().next().value ?? "");
+}
+
+/**
+ * What each address answers now: null where it has nothing, and no entry where it could not be read.
+ * @param {string[]} earlier Addresses to ask too, which an earlier document read.
+ */
+async function readServer(earlier) {
+  const answers = await native.Promise.all(
+    [...new Set([...earlier, ...pageReads.keys()])].map(async (url) => {
+      try {
+        const signal = AbortSignal.timeout(READ_DEADLINE_MS);
+        const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
+        if ([404, 410].includes(response.status)) return [[url, null]];
+        const text = await response.text();
+        return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
+      } catch {
+        return [];
+      }
+    }),
+  );
+  return Object.fromEntries(answers.flat());
+}

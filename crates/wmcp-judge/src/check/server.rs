@@ -1,0 +1,75 @@
+//! What a server's answers, and its data afterwards, say of a write.
+
+use serde_json::Value;
+use wmcp_types::{Claim, Code, Delivery};
+
+use super::case::{Asked, Case, Question};
+use super::doubt::Doubt;
+use super::verdict::Verdict;
+use crate::observer::Place;
+use crate::outcome::Outcome;
+use crate::state::{Edit, Role, Root, Source};
+
+/// A list this long may be one page of many.
+const PAGE_LENGTH: usize = 10;
+
+pub(super) fn is_from_server(edit: &Edit) -> bool {
+    matches!(edit.source, Source::Server | Source::Reader)
+}
+
+/// The verdict, if the call's write was not taken or has left the server's data as it was.
+pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
+    let call = case.first();
+    let Some(write) = call.writes().next() else { return Ok(None) };
+    let claims_success = call.reading.claim == Claim::Success;
+    if case.known_acts(0).iter().any(|edit| is_from_server(edit) && edit.role == Role::State) {
+        return Ok(None);
+    }
+    if claims_success && call.writes().all(|write| write.delivery == Some(Delivery::Rejected)) {
+        let (place, status) = (&write.place, &write.after["status"]);
+        let reason = format!("it claims success, but the server rejected {place} (HTTP {status})");
+        return Ok(Some(Verdict::decided(Code::FalseSuccess, reason)));
+    }
+    if !call.acted() {
+        return Ok(Some(case.doubtful(Doubt::WriteNotAccepted)));
+    }
+    let read: Vec<&Root> =
+        call.roots.iter().filter(|root| matches!(root.source, Source::Server | Source::Reader)).collect();
+    let acts = case.known_acts(0);
+    let collection = read.iter().find(|root| lists_what_is_written(root, call));
+    if read.is_empty() || acts.iter().any(|edit| is_from_server(edit) || collection.is_none()) {
+        return Ok(None);
+    }
+    let rest = case.ask(Question::Rest)?;
+    if rest.iter().flat_map(Outcome::state_changes).any(is_from_server) {
+        return Ok(Some(Doubt::ServerIsSlow.into()));
+    }
+    let is_promised = call.writes().any(|write| write.after["status"] == 201 || write.after["status"] == 202);
+    let is_sure =
+        claims_success && !rest.is_empty() && !is_promised && !super::idle::holds_input_already(case);
+    Ok(Some(match collection.filter(|root| is_sure && root.after.as_ref().is_some_and(is_whole)) {
+        Some(root) => {
+            let reason =
+                format!("it claims success, and {} answers as it did before {}", root.name, write.place);
+            Verdict::decided(Code::FalseSuccess, reason)
+        }
+        None => case.doubtful(Doubt::ServerUnchanged(write.place.clone())),
+    }))
+}
+
+/// Whether it was read from the address of each write, or from the collection above that.
+pub(super) fn lists_what_is_written(root: &Root, call: &Outcome) -> bool {
+    let collection = format!("{}/", root.name.trim_end_matches('/'));
+    call.writes().all(|write| match &write.place {
+        Place::Request(endpoint) => format!("{}/", endpoint.address).starts_with(&collection),
+        _ => false,
+    })
+}
+
+fn is_whole(data: &Value) -> bool {
+    match data {
+        Value::Array(items) => items.len() < PAGE_LENGTH,
+        Value::Object(members) => members.values().all(is_whole),
+        _ => true,
+    }
+}

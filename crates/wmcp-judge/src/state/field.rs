@@ -1,0 +1,160 @@
+//! The values of an input, and whether a value of the app's stands for one.
+
+use serde_json::Value;
+use wmcp_schema::regex;
+use wmcp_types::json::{child_pointer, plain};
+use wmcp_types::text::{contains_word, listed, words};
+
+const MAX_FIELDS: usize = 60;
+/// Shorter text is part of other text by chance.
+const DISTINCTIVE_LENGTH: usize = 3;
+/// Percent, cents, thousands, minutes and hours.
+const UNIT_RATIOS: [f64; 5] = [100.0, 1000.0, 60.0, 3600.0, 60_000.0];
+
+/// One scalar of an input.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Field {
+    /// A JSON Pointer.
+    pub path: String,
+    /// For an item, the name of its list.
+    pub name: String,
+    pub value: Value,
+}
+
+pub(crate) fn fields(input: &Value) -> Vec<Field> {
+    fn collect(path: String, name: &str, value: &Value, found: &mut Vec<Field>) {
+        match value {
+            _ if found.len() >= MAX_FIELDS => {}
+            Value::Object(members) => {
+                for (key, member) in members {
+                    collect(child_pointer(&path, key), key, member, found);
+                }
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    collect(format!("{path}/{index}"), name, item, found);
+                }
+            }
+            Value::Null => {}
+            _ => found.push(Field { path, name: name.into(), value: value.clone() }),
+        }
+    }
+    let mut found = Vec::new();
+    collect(String::new(), "", input, &mut found);
+    found
+}
+
+impl Field {
+    /// Whether `value` under `key` is this field's. Values that are everywhere count only under its own name.
+    pub fn is(&self, key: &str, value: &Value) -> bool {
+        let is_common = matches!(plain(&self.value).trim(), "" | "0" | "1" | "true" | "false");
+        is_same(&self.value, value) && (!is_common || same_name(&self.name, key))
+    }
+
+    /// Whether a text has its value among other words.
+    pub fn is_in(&self, text: &str) -> bool {
+        match &self.value {
+            Value::String(own) => {
+                own.trim().len() >= DISTINCTIVE_LENGTH
+                    && contains_word(&text.to_lowercase(), &own.trim().to_lowercase())
+            }
+            Value::Number(own) => {
+                let mut numbers = regex!(r"-?\d+(?:,\d{3})*(?:\.\d+)?").find_iter(text);
+                numbers.any(|found| found.as_str().replace(',', "").parse().ok() == own.as_f64())
+            }
+            _ => false,
+        }
+    }
+}
+
+/// In lower case, with only its letters and digits, unless it has none.
+pub(crate) fn squashed(text: &str) -> String {
+    let kept: String = text.chars().filter(|letter| letter.is_alphanumeric()).collect();
+    if kept.is_empty() { text.trim().into() } else { kept.to_lowercase() }
+}
+
+pub(crate) fn number(value: &Value) -> Option<f64> {
+    let written = || value.as_str()?.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    value.as_f64().or_else(written)
+}
+
+/// Equal but for case, spacing, punctuation and type.
+pub(crate) fn is_same(given: &Value, found: &Value) -> bool {
+    if let (Some(given), Some(found)) = (number(given), number(found)) {
+        return (given - found).abs() < 1e-9;
+    }
+    if found.is_array() || found.is_object() || found.is_null() {
+        return false;
+    }
+    let (given, found) = (plain(given), plain(found));
+    match shortened_start(&found) {
+        Some(start) => given.starts_with(start),
+        None => squashed(&given) == squashed(&found),
+    }
+}
+
+/// The page script gives a very long text as its start and a checksum.
+pub(crate) fn shortened_start(text: &str) -> Option<&str> {
+    let (start, checksum) = text.rsplit_once("… #")?;
+    checksum.chars().all(|digit| digit.is_ascii_hexdigit()).then_some(start)
+}
+
+/// Whether `found` may be `given` normalised: rounded, in another unit or form, or with more to its name.
+pub(crate) fn resembles(given: &Value, found: &Value) -> bool {
+    if let (Some(given), Some(found)) = (number(given), number(found)) {
+        let is_scaled =
+            |ratio: &f64| [found * ratio, found / ratio].iter().any(|it| (it - given).abs() < 1e-6);
+        return (given - found).abs() < 1.0 || UNIT_RATIOS.iter().any(is_scaled);
+    }
+    let (given, found) = (squashed(&plain(given)), squashed(&plain(found)));
+    let is_date = |text: &str| regex!(r"^\d{6}").is_match(text);
+    // Text that lost more than an ending was cut.
+    let is_stem =
+        found.len() >= DISTINCTIVE_LENGTH && given.strip_prefix(&found).is_some_and(|rest| rest.len() <= 2);
+    let is_last_part = found.len() >= DISTINCTIVE_LENGTH && given.ends_with(&found);
+    given == found
+        || (!given.is_empty() && found.contains(&given))
+        || is_stem
+        || is_last_part
+        || (is_date(&given) && is_date(&found))
+}
+
+/// `dueDate` and `due_date`, `new_title` and `title`, `tags` and `tag`.
+pub(crate) fn same_name(one: &str, other: &str) -> bool {
+    let stems =
+        |name| -> Vec<String> { words(name).iter().map(|word| word.trim_end_matches('s').into()).collect() };
+    let (one, other) = (stems(one), stems(other));
+    !one.is_empty() && !other.is_empty() && (one.ends_with(&other) || other.ends_with(&one))
+}
+
+pub(crate) fn is_id_name(name: &str) -> bool {
+    words(name).last().is_some_and(|last| listed("id ids uuid key sku slug", last))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn normalising_resembles_the_value_and_cutting_or_clamping_does_not() {
+        let normalised = json!([
+            [" Tea ", "tea"],
+            [2.4, 2],
+            [12.5, 1250],
+            ["bike", "City Bike"],
+            ["2027-01-05", "2027-01-04T23:00Z"]
+        ]);
+        let replaced = json!([
+            [95, 85],
+            ["Autumn harvest market", "Autumn harve"],
+            ["high", "medium"],
+            ["", "Untitled"]
+        ]);
+        let alike = |pairs: Value| -> Vec<bool> {
+            pairs.as_array().unwrap().iter().map(|pair| resembles(&pair[0], &pair[1])).collect()
+        };
+        assert_eq!((alike(normalised), alike(replaced)), (vec![true; 5], vec![false; 4]));
+    }
+}

@@ -1,0 +1,20 @@
+//! What a call changed of the app's state, as whole records from every source, and what each change is worth.
+
+mod diff;
+mod edit;
+mod field;
+mod role;
+mod roots;
+mod screen;
+
+pub use wmcp_types::StateSource as Source;
+
+pub use self::edit::{Edit, Kind, Step};
+pub(crate) use self::field::{
+    Field, fields, is_id_name, is_same, number, resembles, same_name, shortened_start, squashed,
+};
+pub use self::role::Role;
+pub(crate) use self::role::{Signs, is_draft};
+pub use self::roots::Readings;
+pub(crate) use self::roots::{Root, edits_between};
+pub(crate) use self::screen::screen_edits;

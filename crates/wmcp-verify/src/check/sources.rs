@@ -1,0 +1,117 @@
+//! Reads the sources of state that a snapshot lacks: memory, the server's data and the page's readers.
+
+use serde_json::{Map, Value, json};
+use wmcp_browser::{LiveTool, Page};
+use wmcp_judge::claim::unwrapped;
+use wmcp_judge::recording::Recording;
+use wmcp_judge::state::Readings;
+use wmcp_schema::Schema;
+use wmcp_types::{Claim, ClaimBasis, Status, Step, Tool};
+
+use crate::error::VerifyError;
+use crate::trial::{Observing, Site, Trial, TrialOptions};
+
+/// How many of a page's tools are asked for its state.
+pub(super) const MAX_READERS: usize = 5;
+
+/// What is read around each call on one page.
+#[derive(Clone, Copy)]
+pub(super) struct Sources<'a> {
+    pub site: &'a Site<'a>,
+    pub page: &'a Page,
+    pub readers: &'a [Step],
+}
+
+impl Sources<'_> {
+    /// One call, with everything read before it and after it. `before` saves reading again what has just been read.
+    pub async fn record(
+        self,
+        step: &Step,
+        options: TrialOptions,
+        before: Option<Readings>,
+    ) -> Result<Recording, VerifyError> {
+        let live = self.site.callable(self.page, step).await?;
+        let before = match before {
+            Some(before) => before,
+            None => self.read_before(&live).await?,
+        };
+        self.page.faults().cut_off(true);
+        let recording =
+            Trial::run(self.page, &live, &step.input, TrialOptions { submit: step.submit, ..options }).await;
+        self.page.faults().cut_off(false);
+        let recording = recording?;
+        self.page.custom_tools().report_call(&live, &step.input, &recording.reply);
+        let after = self.read_after(&live, &before).await?;
+        Ok(Recording { readings: Some(Box::new([before, after])), ..recording })
+    }
+
+    /// Readers go first and come back last, so that what they leave in a log is no part of the call.
+    pub async fn read_before(self, tool: &LiveTool) -> Result<Readings, VerifyError> {
+        let readers = self.ask_readers().await?;
+        Ok(Readings { readers, ..self.read_data(tool, &[]).await? })
+    }
+
+    pub async fn read_after(self, tool: &LiveTool, before: &Readings) -> Result<Readings, VerifyError> {
+        let data = self.read_data(tool, &Vec::from_iter(before.server.keys().map(String::as_str))).await?;
+        Ok(Readings { readers: self.ask_readers().await?, ..data })
+    }
+
+    async fn read_data(self, tool: &LiveTool, addresses: &[&str]) -> Result<Readings, VerifyError> {
+        let read = async { tokio::join!(self.page.memory(tool), self.page.server_data(tool, addresses)) };
+        let Some((memory, server)) = self.page.unless_dialog(read).await else {
+            return Ok(Readings::default());
+        };
+        self.page.check_browser()?;
+        Ok(Readings { memory: memory.ok(), server: server.unwrap_or_default(), readers: Map::new() })
+    }
+
+    /// A reader that is gone or that fails is left out.
+    async fn ask_readers(self) -> Result<Map<String, Value>, VerifyError> {
+        let mut said = Map::new();
+        for step in self.readers {
+            let Some(live) = self.page.tools_where(|live| live.tool.name == step.tool).pop() else {
+                continue;
+            };
+            if let Ok(Ok(answer)) =
+                VerifyError::unless_fatal(ask(self.site, self.page, &live, &step.input).await)?
+            {
+                said.insert(step.tool.clone(), by_line(answer));
+            }
+        }
+        Ok(said)
+    }
+}
+
+/// A reading tool's answer out of its wrappers, or the words with which it refused.
+pub(super) async fn ask(
+    site: &Site<'_>,
+    page: &Page,
+    live: &LiveTool,
+    input: &Value,
+) -> Result<Result<Value, String>, VerifyError> {
+    let options = TrialOptions { observing: Observing::Off, ..site.trial_options() };
+    let reply = Trial::run(page, live, input, options).await?.reply;
+    let reading = site.context(None).read(&live.tool, input, &reply);
+    if (reading.claim == Claim::Refusal && reading.basis != ClaimBasis::Prose)
+        || reply.status != Status::Completed
+    {
+        return Ok(Err(reply.text()));
+    }
+    let mut parts = unwrapped(&reply.output);
+    Ok(Ok(if parts.len() == 1 { parts.remove(0) } else { parts.into() }))
+}
+
+/// In an answer that is text, each line is a record.
+fn by_line(answer: Value) -> Value {
+    answer.as_str().map_or_else(|| answer.clone(), |text| text.lines().collect())
+}
+
+/// A call of a tool that may only read: with no input, or with the values of `input` that it asks for by name.
+pub(super) fn reading_step(tool: &Tool, input: &Value) -> Option<Step> {
+    let Some(schema) = &tool.input_schema else { return Some(Step::new(&tool.name, json!({}))) };
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let given: Option<Map<String, Value>> =
+        required.map(|name| Some((name.into(), input.get(name)?.clone()))).collect();
+    let given = Value::Object(given?);
+    Schema::compile(schema).ok()?.accepts(&given).then(|| Step::new(&tool.name, given))
+}
