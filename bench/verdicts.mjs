@@ -48,7 +48,7 @@ async function run(check) {
   const setup = join(folder, "setup.json");
   writeFileSync(setup, JSON.stringify(check.setup.map(([tool, input]) => ({ tool, input }))));
   const flags = ["--tool", check.tool, "--input", JSON.stringify(check.input), "--mode", check.mode];
-  flags.push("--submit", "--wait-for-tools", "20000", "--json", ...(check.setup.length > 0 ? ["--setup", setup] : []));
+  flags.push("--submit", "--json", ...(check.setup.length > 0 ? ["--setup", setup] : []));
   const started = performance.now();
   const child = spawn(wmcp, ["check", url, ...flags], { env, stdio: ["ignore", "pipe", "pipe"] });
   const [output, errors] = await Promise.all([text(child.stdout), text(child.stderr)]).finally(stop);

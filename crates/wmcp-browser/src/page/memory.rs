@@ -24,12 +24,14 @@ impl Page {
     }
 
     /// What the GET requests that the frame of `tool` has made, and those to `earlier`, are answered now, by address.
+    /// With `may_reload`, the text that the page itself is served with now comes under `reload`.
     pub async fn server_data(
         &self,
         tool: &LiveTool,
         earlier: &[&str],
+        may_reload: bool,
     ) -> Result<Map<String, Value>, BrowserError> {
-        self.run(&tool.frame_id, "readServer", json!([earlier])).await
+        self.run(&tool.frame_id, "readServer", json!([earlier, may_reload])).await
     }
 }
 

@@ -6,6 +6,13 @@ const CONTAINERS = "html, body, body > *, body > * > *, body > * > * > *, [id]";
 const SUBSCRIBERS = ["dep", "reactions", "observers", "consumers", "liveConsumerNode"];
 /** A derived one has one of these, and changes whenever it is read. */
 const DERIVATIONS = ["fn", "effect", "computation"];
+/** A member by which each kind of a framework's own objects is known. */
+const MACHINERY = [
+  ...["$$typeof", "memoizedProps", "containerInfo", "lastRenderedState"], // React
+  ...["__v_isVNode", "subTree"], // Vue
+  ...["lastReadVersion", "producers", "pendingTask", "_finalizers"], // Angular and RxJS
+  ...["_def", "_zod"], // Zod
+];
 
 /**
  * What a signal, a ref or a subject holds, as a list of one.
@@ -23,14 +30,14 @@ function contentOfCell(value) {
 }
 
 /**
- * The browser's own objects, and the trees by which React, Vue and Angular render.
+ * The browser's own objects, and those of a framework that hold no data of the app's.
  * @param {any} value
  */
 function isMachinery(value) {
   if (Array.isArray(value)) return Object(value[1]) === value[1] && "blueprint" in value[1];
   if (value instanceof Node) return !(value instanceof Element && value.localName.includes("-"));
-  const marks = ["$$typeof", "memoizedProps", "containerInfo", "lastRenderedState", "__v_isVNode", "subTree"];
-  return value === window || value instanceof Promise || value instanceof ArrayBuffer || marks.some((mark) => Object.hasOwn(value, mark));
+  const isBuiltIn = value === window || value instanceof Promise || value instanceof ArrayBuffer;
+  return isBuiltIn || MACHINERY.some((mark) => Object.hasOwn(value, mark));
 }
 
 /**

@@ -14,6 +14,8 @@ const MAX_VALUES_OF_VARIABLE = 60_000;
 const MAX_VALUES = 250_000;
 const MAX_LISTENERS = 50;
 const MAX_RECEIVERS = 3;
+/** Any more are the noise of arithmetic. */
+const DECIMALS = 8;
 const TOO_LARGE = Symbol("too large");
 
 /** Each tool's `execute`, and the listeners through which a tool may hand its work on. @type {Map<unknown, Function>} */
@@ -196,7 +198,7 @@ class MemoryPass {
     if (--this.valuesLeft < this.limit) throw TOO_LARGE;
     if (typeof value === "string") return shorten(value, MAX_TEXT);
     if (typeof value === "bigint") return String(value);
-    if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
+    if (typeof value === "number") return Number.isFinite(value) ? Number(value.toFixed(DECIMALS)) : String(value);
     if (Object(value) !== value) return typeof value === "symbol" ? undefined : value;
     if (ancestors.length > MAX_DATA_DEPTH || ancestors.includes(value) || isMachinery(value)) return undefined;
     const inside = [...ancestors, value];
@@ -209,7 +211,8 @@ class MemoryPass {
     if (Array.isArray(value) || value instanceof Set) {
       this.seen.add(value);
       // The functions in a list are subscribers, which lead into a framework.
-      return [...value].map((item) => this.read(item, inside, isNamed && typeof item !== "function") ?? null);
+      const items = [...value].filter((item) => typeof item !== "function" || contentOfCell(item));
+      return items.map((item) => this.read(item, inside, isNamed) ?? null);
     }
     const entries = value instanceof Map ? [...value].map(([key, item], at) => [Object(key) === key ? at : String(key), item]) : ownEntries(value);
     const isTable = value instanceof Map || entries.every(([, item]) => typeof item === "function");

@@ -42,10 +42,12 @@ function noteRead(url, contentType, headers) {
 /**
  * What each address answers now: null where it has nothing, and no entry where it could not be read.
  * @param {string[]} earlier Addresses to ask too, which an earlier document read.
+ * @param {boolean} mayReload
  */
-async function readServer(earlier) {
+async function readServer(earlier, mayReload) {
+  const reloaded = mayReload ? readReload().catch(() => []) : [];
   const answers = await native.Promise.all(
-    [...new Set([...earlier, ...pageReads.keys()])].map(async (url) => {
+    [...new Set([...earlier, ...pageReads.keys()])].filter((url) => url !== "reload").map(async (url) => {
       try {
         const signal = AbortSignal.timeout(READ_DEADLINE_MS);
         const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
@@ -57,5 +59,22 @@ async function readServer(earlier) {
       }
     }),
   );
-  return Object.fromEntries(answers.flat());
+  return Object.fromEntries([...answers.flat(), ...(await reloaded)]);
+}
+
+/**
+ * The lines of text that a reload would bring from the server, as an entry.
+ * To load a page again may replace the token that its forms need, so such a page is left alone.
+ */
+async function readReload() {
+  const fields = [...document.querySelectorAll("input[type=hidden], meta[name]")];
+  const hasToken = fields.some((field) => ABOUT_LOGIN.test(field.getAttribute("name") ?? "") && !field.matches("[name=author]"));
+  if (hasToken || !location.protocol.startsWith("http") || ABOUT_LOGIN.test(location.pathname + location.search)) return [];
+  const response = await nativeFetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(READ_DEADLINE_MS) });
+  const html = await response.text();
+  if (!response.ok || html.length > MAX_READ_LENGTH) return [];
+  const { body } = new DOMParser().parseFromString(html, "text/html");
+  const elements = [...body.querySelectorAll(":not(script, style, template)")];
+  const texts = elements.flatMap((element) => [...element.childNodes].filter((node) => node instanceof Text));
+  return [["reload", texts.map((text) => text.data.trim()).filter(Boolean)]];
 }

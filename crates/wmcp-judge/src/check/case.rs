@@ -5,6 +5,7 @@ use serde_json::Value;
 use wmcp_types::StateChange;
 
 use super::advice::Advice;
+use super::contrast::Witness;
 use super::doubt::{Doubt, unfinished};
 use super::verdict::Verdict;
 use super::{once, retry};
@@ -33,11 +34,12 @@ pub struct Case {
     /// One call, or the same call twice.
     pub calls: Vec<Outcome>,
     answers: Vec<(Question, Vec<Outcome>)>,
+    pub(super) witnesses: Vec<Witness>,
 }
 
 impl Case {
     pub(super) fn of_one(call: Outcome) -> Self {
-        Self { calls: vec![call], answers: Vec::new() }
+        Self { calls: vec![call], answers: Vec::new(), witnesses: Vec::new() }
     }
 
     pub fn of(mut calls: Vec<Outcome>, noise: &Noise) -> Self {
@@ -45,7 +47,7 @@ impl Case {
             let second = calls.remove(1).following(&calls[0], noise);
             calls.push(second);
         }
-        Self { calls, answers: Vec::new() }
+        Self { calls, answers: Vec::new(), witnesses: Vec::new() }
     }
 
     /// The verdict, or what must be known first.
@@ -59,6 +61,9 @@ impl Case {
 
     /// No trials mean that the question could not be answered.
     pub fn answer(&mut self, question: Question, trials: Vec<Outcome>) {
+        if question == Question::Others {
+            self.witnesses = Witness::all(&trials, self.first());
+        }
         self.answers.push((question, trials));
     }
 

@@ -1,6 +1,8 @@
 //! Tells state from narration by what else changes a place: time alone, or the page's other tools.
 
-use wmcp_types::Status;
+use std::collections::HashMap;
+
+use wmcp_types::{Status, Tier};
 
 use super::case::{Asked, Case, Question};
 use crate::outcome::Outcome;
@@ -9,21 +11,70 @@ use crate::state::{Edit, Kind, Role, Source};
 /// How many other calls must change a place before it is taken to move with every call. A reader counts for all.
 const WITNESSES: usize = 2;
 
-/// Whether a trial of a tool that may only read shows that it does.
-pub fn is_proved_reader(trial: &Outcome) -> bool {
-    let least = if trial.tool.annotations.read_only_hint { Role::State } else { Role::Likely };
-    let is_write = |edit: &Edit| edit.role >= least && edit.is_data();
-    let may_read = trial.tool.annotations.read_only_hint || wmcp_schema::verbs::only_reads(&trial.tool.name);
-    may_read
-        && trial.reply.status == Status::Completed
-        && trial.reply.navigation.is_none()
-        && trial.changes().iter().all(|change| change.tier != wmcp_types::Tier::Sent)
-        && !trial.edits.iter().any(is_write)
+/// Those of the trials that show a tool which only reads. What several of them leave behind is bookkeeping.
+pub fn proved_readers(trials: &[Outcome]) -> Vec<&Outcome> {
+    let may_read = |trial: &&Outcome| {
+        (trial.tool.annotations.read_only_hint || wmcp_schema::verbs::only_reads(&trial.tool.name))
+            && trial.reply.status == Status::Completed
+            && trial.reply.navigation.is_none()
+            && trial.changes().iter().all(|change| change.tier != Tier::Sent)
+    };
+    let candidates: Vec<&Outcome> = trials.iter().filter(may_read).collect();
+    let is_common = |edit: &Edit| {
+        candidates.iter().filter(|trial| trial.edits.iter().any(|theirs| theirs.is_at(edit))).count() > 1
+    };
+    let writes = |trial: &Outcome| {
+        let is_marked = trial.tool.annotations.read_only_hint;
+        let mut edits = trial.state_changes().filter(|edit| edit.is_data());
+        edits.any(|edit| edit.role == Role::State || !(is_marked || is_common(edit)))
+    };
+    candidates.iter().copied().filter(|trial| !writes(trial)).collect()
+}
+
+/// A call of another tool.
+#[derive(Debug, Clone)]
+pub(super) struct Witness {
+    /// For how many calls with nothing to do it stands.
+    idle: usize,
+    /// It changed data that the call under check did not; it changed anything that this did not.
+    has_own_data: bool,
+    has_own_work: bool,
+    edits: HashMap<String, Vec<Edit>>,
+}
+
+impl Witness {
+    pub fn all(trials: &[Outcome], call: &Outcome) -> Vec<Self> {
+        let (readers, checked) = (proved_readers(trials), by_place(&call.edits));
+        let is_own = |act: &&Edit| !at(&checked, act).any(|theirs| is_alike(theirs, act));
+        let witness = |trial: &Outcome| Self {
+            idle: if readers.iter().any(|reader| std::ptr::eq(*reader, trial)) {
+                WITNESSES
+            } else {
+                usize::from(trial.is_refusal())
+            },
+            has_own_data: trial.state_changes().filter(is_own).any(Edit::is_data),
+            has_own_work: trial.state_changes().any(|act| is_own(&act)),
+            edits: by_place(&trial.edits),
+        };
+        trials.iter().map(witness).collect()
+    }
+}
+
+fn by_place(edits: &[Edit]) -> HashMap<String, Vec<Edit>> {
+    let mut places = HashMap::<_, Vec<_>>::new();
+    for edit in edits {
+        places.entry(edit.place.clone()).or_default().push(edit.clone());
+    }
+    places
+}
+
+fn at<'e>(places: &'e HashMap<String, Vec<Edit>>, edit: &'e Edit) -> impl Iterator<Item = &'e Edit> {
+    places.get(&edit.place).into_iter().flatten().filter(|theirs| theirs.source == edit.source)
 }
 
 /// How the other calls bear on one edit.
 #[derive(Default)]
-struct Witnesses {
+struct Testimony {
     /// Calls that had nothing to do, and made the same edit.
     idle: usize,
     /// Calls that did something else, and made it too.
@@ -36,20 +87,22 @@ struct Witnesses {
 
 impl Case {
     /// What an edit is worth, by the trials so far.
-    pub(super) fn role(&self, edit: &Edit) -> Role {
-        let resting = self.known(&Question::Rest).unwrap_or_default().iter().flat_map(|rest| &rest.edits);
-        let is_clock = !edit.holds_input && resting.into_iter().any(|other| other.is_at(edit));
+    pub fn role(&self, edit: &Edit) -> Role {
+        let is_clock = !edit.holds_input && self.has_edit_at(&Question::Rest, edit);
         if edit.role == Role::Narration || (is_clock && edit.source != Source::Server) {
             return Role::Narration;
         }
-        let Witnesses { idle, sharing, lacking, takes_input } = self.witnesses(edit);
+        if edit.is_unattributed {
+            let has_rested = self.known(&Question::Rest).is_some_and(|rest| !rest.is_empty());
+            let follows_call = has_rested && self.has_edit_at(&Question::Replay, edit);
+            return if follows_call { Role::Likely } else { Role::Narration };
+        }
+        let Testimony { idle, sharing, lacking, takes_input } = self.testimony(edit);
         let is_common = idle + sharing >= WITNESSES && (sharing >= lacking || idle >= WITNESSES);
         match edit.role {
-            Role::State if is_common && idle > 0 && sharing > 0 && lacking == 0 && !takes_input => {
-                Role::Narration
-            }
+            Role::State if idle > 0 && sharing > 0 && lacking == 0 && !takes_input => Role::Narration,
             Role::State => Role::State,
-            Role::Likely if takes_input => Role::State,
+            Role::Likely if takes_input && idle == 0 => Role::State,
             _ if is_common => Role::Narration,
             Role::Likely if idle + sharing > 0 && lacking == 0 => Role::Unlikely,
             Role::Unlikely if edit.holds_input && idle + sharing == 0 && lacking > 0 => Role::Likely,
@@ -57,44 +110,44 @@ impl Case {
         }
     }
 
+    fn has_edit_at(&self, question: &Question, edit: &Edit) -> bool {
+        let trials = self.known(question).unwrap_or_default();
+        trials.iter().flat_map(|trial| &trial.edits).any(|other| other.is_at(edit))
+    }
+
     /// Whether other calls acted, and none of them made this edit.
     pub(super) fn is_own(&self, edit: &Edit) -> bool {
-        let Witnesses { idle, sharing, lacking, .. } = self.witnesses(edit);
+        let Testimony { idle, sharing, lacking, .. } = self.testimony(edit);
         idle + sharing == 0 && lacking > 0
     }
 
-    fn witnesses(&self, edit: &Edit) -> Witnesses {
-        let mut witnesses = Witnesses::default();
-        for other in self.known(&Question::Others).unwrap_or_default() {
-            let mut there = other.edits.iter().filter(|theirs| theirs.is_at(edit));
-            let shares = there.clone().any(|theirs| is_alike(theirs, edit));
-            let did_else = || {
-                let mut acts = other.state_changes().filter(|act| act.is_data() || !edit.is_data());
-                acts.any(|act| self.first().edits.iter().all(|own| !(own.is_at(act) && is_alike(own, act))))
-            };
-            witnesses.takes_input |= edit.is_data()
-                && there.any(|theirs| {
-                    theirs.role == Role::State
-                        && theirs.holds_input
-                        && theirs.before.is_some()
-                        && theirs.after.is_some()
-                });
-            if is_proved_reader(other) {
-                witnesses.idle += WITNESSES * usize::from(shares);
-            } else if other.is_refusal() {
-                witnesses.idle += usize::from(shares);
-            } else if did_else() {
-                *if shares { &mut witnesses.sharing } else { &mut witnesses.lacking } += 1;
+    fn testimony(&self, edit: &Edit) -> Testimony {
+        let is_set_to_input = |theirs: &Edit| {
+            theirs.role == Role::State
+                && theirs.holds_input
+                && theirs.before.is_some()
+                && theirs.after.is_some()
+        };
+        let mut testimony = Testimony::default();
+        for witness in &self.witnesses {
+            let shares = at(&witness.edits, edit).any(|theirs| is_alike(theirs, edit));
+            testimony.takes_input |= edit.is_data() && at(&witness.edits, edit).any(is_set_to_input);
+            let did_else = if edit.is_data() { witness.has_own_data } else { witness.has_own_work };
+            match (witness.idle, shares) {
+                (0, true) if did_else => testimony.sharing += 1,
+                (0, false) if did_else => testimony.lacking += 1,
+                (idle, true) => testimony.idle += idle,
+                (_, false) => {}
             }
         }
-        witnesses
+        testimony
     }
 
     /// Asks what tells these edits from clocks and from bookkeeping.
     pub(super) fn contrast(&self, edits: &[&Edit]) -> Asked<()> {
-        let may_tick = |edit: &&Edit| {
-            !edit.holds_input && edit.texts().any(|text| text.contains(|digit: char| digit.is_ascii_digit()))
-        };
+        let has_digit = |text: String| text.contains(|digit: char| digit.is_ascii_digit());
+        let may_tick =
+            |edit: &&Edit| edit.is_unattributed || (!edit.holds_input && edit.texts().any(has_digit));
         if edits.iter().any(may_tick) {
             self.ask(Question::Rest)?;
         }
@@ -103,8 +156,7 @@ impl Case {
 
     /// Whether some other call has changed data that is read, so that reading no change means something.
     pub(super) fn has_seen_data_change(&self) -> bool {
-        let others = self.known(&Question::Others).unwrap_or_default();
-        others.iter().any(|other| self.acts_among(&other.edits).iter().any(|edit| edit.is_data()))
+        self.witnesses.iter().any(|witness| witness.idle == 0 && witness.has_own_data)
     }
 }
 
@@ -112,9 +164,6 @@ impl Case {
 fn is_alike(one: &Edit, other: &Edit) -> bool {
     match (one.kind(), other.kind()) {
         (Kind::Removed, kind) | (kind, Kind::Removed) => kind == Kind::Removed,
-        (Kind::Counted, Kind::Set) | (Kind::Set, Kind::Counted) => {
-            [one, other].iter().all(|edit| edit.rise().is_none_or(|rise| rise > 0.0))
-        }
-        _ => true,
+        _ => one.rise().zip(other.rise()).is_none_or(|(one, other)| (one > 0.0) == (other > 0.0)),
     }
 }

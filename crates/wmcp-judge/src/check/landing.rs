@@ -10,7 +10,9 @@ use super::case::{Asked, Case};
 use super::idle::is_held;
 use super::variants::{Variant, nonsense};
 use crate::rules::is_idempotency_key;
-use crate::state::{Edit, Field, Kind, Role, fields, is_same, number, resembles, same_name, squashed};
+use crate::state::{
+    Edit, Field, Kind, Role, Source, fields, is_same, number, resembles, same_name, squashed,
+};
 
 /// How many fields that were not seen to land are tried with other values.
 const VARIED_FIELDS: usize = 4;
@@ -56,10 +58,8 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
             && edit.rise().map(f64::abs) == number(&field.value).map(f64::abs)
             && edit.rise().is_some()
     };
-    if acts
-        .iter()
-        .any(|edit| edit.is_data() && (under_its_name(edit) || by_step(edit) || edit.is_named_by(field)))
-    {
+    let mut data = acts.iter().filter(|edit| edit.is_data());
+    if data.any(|edit| under_its_name(&edit) || by_step(&edit) || edit.is_named_by(field)) {
         return true;
     }
     // A number may be anything's, so one under the field's own name outranks the rest.
@@ -80,19 +80,25 @@ fn members(edit: &Edit) -> impl Iterator<Item = (&str, &Value)> {
 /// What a record that changed has under the field's own name.
 fn namesake<'e>(field: &Field, acts: &[&'e Edit]) -> Option<(&'e Edit, &'e Value)> {
     let is_named = |key: &str| squashed(key) == squashed(&field.name) && !crate::state::is_id_name(key);
-    acts.iter().filter(|edit| edit.is_data() && edit.kind() != Kind::Removed).find_map(|edit| {
-        let around = edit
-            .record
-            .iter()
-            .filter(|_| !edit.value().is_object())
-            .flat_map(|record| record.after.as_object())
-            .flatten();
-        let around = around
-            .filter(|(_, value)| !value.is_array() && !value.is_object())
-            .map(|(key, value)| (key.as_str(), value));
-        let mut members = edit.scalars().into_iter().chain(around);
-        members.find(|(key, _)| is_named(key)).map(|(_, value)| (*edit, value))
-    })
+    // A library's own objects have a `height` and a `name` too.
+    let is_apps = |edit: &&&Edit| {
+        edit.source != Source::Memory || edit.holds_input || edit.role == Role::State || is_named(edit.key())
+    };
+    acts.iter().filter(|edit| edit.is_data() && edit.kind() != Kind::Removed).filter(is_apps).find_map(
+        |edit| {
+            let around = edit
+                .record
+                .iter()
+                .filter(|_| !edit.value().is_object())
+                .flat_map(|record| record.after.as_object())
+                .flatten();
+            let around = around
+                .filter(|(_, value)| !value.is_array() && !value.is_object())
+                .map(|(key, value)| (key.as_str(), value));
+            let mut members = edit.scalars().into_iter().chain(around);
+            members.find(|(key, _)| is_named(key)).map(|(_, value)| (*edit, value))
+        },
+    )
 }
 
 /// One field that was not seen to land.

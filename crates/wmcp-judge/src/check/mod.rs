@@ -22,7 +22,7 @@ use wmcp_types::Delivery;
 
 pub use self::advice::Advice;
 pub use self::case::{Case, Question};
-pub use self::contrast::is_proved_reader;
+pub use self::contrast::proved_readers;
 pub use self::doubt::Doubt;
 pub use self::named::{Expectation, Measured, by_count, by_watches};
 pub use self::verdict::Verdict;

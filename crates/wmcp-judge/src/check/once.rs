@@ -32,6 +32,11 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
         Deed::Acted(acts) => acts,
         Deed::Settled(verdict) => return Ok(verdict),
     };
+    let call = case.first();
+    if call.reply.unanswered && !call.page_errors.is_empty() && acts.iter().any(|act| act.is_data()) {
+        let reason = format!("its form's handler threw before it replied, yet {}", described(case, &acts));
+        return Ok(Verdict::decided(Code::SilentEffect, reason));
+    }
     Ok(match landing::fate_of_input(case, &acts)? {
         Fate::Wrong(reason) => Verdict::decided(Code::WrongEffect, reason),
         Fate::Untraced(field) => case.doubtful(Doubt::FieldUntraced(field)),
@@ -55,7 +60,9 @@ pub(super) fn deed(case: &Case) -> Asked<Deed<'_>> {
     let is_plain =
         |edit: &&Edit| edit.role == Role::State && (edit.kind() != Kind::Added || intent::adds(&call.tool));
     if !case.known_acts(0).iter().any(is_plain) && !call.reached_server() {
-        case.contrast(&Vec::from_iter(case.edits(0).filter(|edit| edit.role >= Role::Likely)))?;
+        case.contrast(&Vec::from_iter(
+            case.edits(0).filter(|edit| edit.role >= Role::Likely || edit.is_unattributed),
+        ))?;
         if case.known_acts(0).iter().all(|edit| case.role(edit) < Role::State) {
             case.replay()?;
         }

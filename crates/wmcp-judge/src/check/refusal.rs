@@ -8,6 +8,9 @@ use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::state::{Edit, Kind, Role, Source, fields, is_draft};
 
+/// How many fields are varied in search of a call that is accepted.
+const VARIED_FIELDS: usize = 3;
+
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
     if !traces(case).is_empty() {
@@ -38,9 +41,10 @@ fn traces(case: &Case) -> Vec<&Edit> {
     let call = case.first();
     let is_trace = |edit: &&Edit| match (edit.source, case.role(edit)) {
         (_, Role::Narration) => false,
-        (Source::Screen, role) if call.saw_memory || call.reply.navigation.is_some() => role == Role::State,
+        (Source::Screen, role) if call.reply.navigation.is_some() => role == Role::State,
+        (Source::Screen, role) if call.saw_memory => role >= Role::Likely && edit.holds_input,
         (Source::Screen, role) => role >= Role::Likely,
-        (Source::Memory, Role::Unlikely) => false,
+        (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally(),
         (_, Role::Unlikely) => edit.holds_input,
         _ => true,
     };
@@ -85,5 +89,3 @@ fn accepted_variant(case: &Case) -> Asked<Option<&crate::outcome::Outcome>> {
     }
     Ok(None)
 }
-
-const VARIED_FIELDS: usize = 3;

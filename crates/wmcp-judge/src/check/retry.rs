@@ -9,10 +9,10 @@ use super::once::{Deed, deed, described};
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Kind, Role, Source};
+use crate::state::{Edit, Kind, RELOAD, Role, Source, is_draft};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
-    let (first, second) = (&case.calls[0], &case.calls[1]);
+    let first = case.first();
     // A call whose answer was lost may well say that it failed.
     let lost_answer = first.writes().any(|write| write.delivery == Some(Delivery::AckDropped));
     if first.is_refusal() && !lost_answer && first.is_sure_refusal() {
@@ -46,7 +46,6 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     if let Fate::Wrong(reason) = fate_of_input(case, &acts)? {
         return Ok(Verdict::decided(Code::WrongEffect, reason));
     }
-    let _ = second;
     let reason =
         format!("the first call acted ({}), and the second changed nothing more", described(case, &acts));
     Ok(Verdict::decided(Code::Idempotent, reason))
@@ -90,6 +89,11 @@ fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
         _ if case.calls[1].is_refusal() || (has_data && !edit.is_data()) => false,
         // What moves beside a value that was set once may count the calls.
         _ if acts.iter().any(was_set_once) => false,
+        _ if edit.is_tally()
+            && acts.iter().any(|act| act.holds_input && !act.is_data() && act.kind() == Kind::Set) =>
+        {
+            false
+        }
         _ => {
             case.is_own(edit)
                 || acts.iter().all(|act| {
@@ -103,9 +107,18 @@ fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
 fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Doubt> {
     let second = &case.calls[1];
     let has_data = acts.iter().any(|act| act.is_data());
+    // What grows under a write of the value that is already there is no state.
+    let was_set =
+        acts.iter().any(|act| act.role == Role::State || (act.holds_input && act.kind() == Kind::Set));
+    let is_bookkeeping = |edit: &Edit| {
+        let is_shown =
+            again.iter().any(|other| !other.is_data() && other.kind() != Kind::Added && !edit.holds_input);
+        (edit.is_tally() && !is_shown) || is_draft(edit)
+    };
     let is_open = |edit: &&&Edit| match edit.source {
         Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),
-        Source::Memory => !second.is_refusal() || case.role(edit) == Role::State,
+        Source::Memory if case.role(edit) == Role::State => true,
+        Source::Memory => !second.is_refusal() && !(was_set && is_bookkeeping(edit)),
         _ => true,
     };
     let sent_again = second.writes().find(|write| write.delivery != Some(Delivery::Rejected));
@@ -126,6 +139,8 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
     if let Some(write) = sent_again.filter(|_| !shows_write) {
         Some(Doubt::WriteRepeated(write.place.clone()))
     } else if let Some(edit) = again.iter().find(is_open) {
+        Some(Doubt::SecondChange(edit.described()))
+    } else if let Some(edit) = second.edits.iter().find(|edit| edit.root == RELOAD && sent_again.is_some()) {
         Some(Doubt::SecondChange(edit.described()))
     } else if !second.observation.gaps.is_empty() || (!has_data && second.unobserved().next().is_some()) {
         Some(Doubt::PartlyUnread)

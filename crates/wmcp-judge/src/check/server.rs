@@ -8,7 +8,7 @@ use super::doubt::Doubt;
 use super::verdict::Verdict;
 use crate::observer::Place;
 use crate::outcome::Outcome;
-use crate::state::{Edit, Role, Root, Source};
+use crate::state::{Edit, RELOAD, Role, Root, Source};
 
 /// A list this long may be one page of many.
 const PAGE_LENGTH: usize = 10;
@@ -33,8 +33,11 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
     if !call.acted() {
         return Ok(Some(case.doubtful(Doubt::WriteNotAccepted)));
     }
-    let read: Vec<&Root> =
-        call.roots.iter().filter(|root| matches!(root.source, Source::Server | Source::Reader)).collect();
+    let read: Vec<&Root> = call
+        .roots
+        .iter()
+        .filter(|root| matches!(root.source, Source::Server | Source::Reader) && root.name != RELOAD)
+        .collect();
     let acts = case.known_acts(0);
     let collection = read.iter().find(|root| lists_what_is_written(root, call));
     if read.is_empty() || acts.iter().any(|edit| is_from_server(edit) || collection.is_none()) {

@@ -63,7 +63,11 @@ impl Case {
         }
         let mut kept: Vec<Value> = Vec::new();
         for value in values {
-            if kept.len() < MAX_VALUES && !is_same(&field.value, &value) && !kept.contains(&value) {
+            if kept.len() < MAX_VALUES
+                && value != ""
+                && !is_same(&field.value, &value)
+                && !kept.contains(&value)
+            {
                 kept.push(value);
             }
         }
@@ -101,16 +105,24 @@ impl Case {
 
     /// What the app held before the call under a name like the field's, such as the ids of its records.
     fn held_values(&self, field: &Field) -> Vec<Value> {
-        let mut search = Search { field, visited: 0, found: Vec::new() };
+        let mut search = Search { field, visited: 0, found: Vec::new(), homes: Vec::new() };
         for root in self.roots() {
             search.visit(&root.name, "", root.before.as_ref().unwrap_or(&Value::Null));
         }
-        search.found.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
-        let typed = |(_, value): (_, Value)| match field.value {
+        let Search { mut found, homes, .. } = search;
+        // What stands where the field's own value does, and begins as it does, is most likely of its kind.
+        let own = plain(&field.value);
+        found.sort_by_cached_key(|(rank, home, value)| {
+            let shared =
+                plain(value).chars().zip(own.chars()).take_while(|(one, other)| one == other).count();
+            let is_beside = homes.contains(home);
+            std::cmp::Reverse((is_beside, if is_beside { shared } else { 0 }, *rank))
+        });
+        let typed = |(_, _, value): (_, _, Value)| match field.value {
             Value::String(_) => Some(plain(&value).into()),
             _ => plain(&value).parse::<i64>().ok().map(Value::from),
         };
-        search.found.into_iter().filter_map(typed).collect()
+        found.into_iter().filter_map(typed).collect()
     }
 
     /// The state before the first call, with what the twin's readers gave.
@@ -138,8 +150,10 @@ pub(super) fn nonsense(field: &Field) -> Option<Value> {
 struct Search<'a> {
     field: &'a Field,
     visited: usize,
-    /// With how well the place fits the field's name.
-    found: Vec<(usize, Value)>,
+    /// With how well the place fits the field's name, and the place.
+    found: Vec<(usize, String, Value)>,
+    /// The places that have the field's own value.
+    homes: Vec<String>,
 }
 
 impl Search<'_> {
@@ -158,7 +172,11 @@ impl Search<'_> {
                 let is_map = members.len() > 1 && members.values().all(Value::is_object);
                 for (name, member) in members {
                     if self.is_about(key) || is_map {
-                        self.found.push((1 + 2 * usize::from(self.is_about(key)), name.as_str().into()));
+                        self.found.push((
+                            1 + 2 * usize::from(self.is_about(key)),
+                            key.into(),
+                            name.as_str().into(),
+                        ));
                     }
                     self.visit(name, if is_map { key } else { list }, member);
                 }
@@ -173,7 +191,11 @@ impl Search<'_> {
                         + 2 * usize::from(self.is_about(list))
                         + usize::from(!list.is_empty())
                         + usize::from(is_id_name(key));
-                    self.found.push((rank, value.clone()));
+                    let home = format!("{list}/{key}");
+                    if is_same(&self.field.value, value) {
+                        self.homes.push(home.clone());
+                    }
+                    self.found.push((rank, home, value.clone()));
                 }
             }
             _ => {}

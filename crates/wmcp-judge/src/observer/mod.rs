@@ -54,6 +54,8 @@ pub struct Observation {
     pub gaps: Vec<String>,
     /// What was seen, and could not be put down to the call or told in full.
     pub blind_spots: Vec<String>,
+    /// Texts that a timer or a frame loop changed which is older than the call, and was quiet before it.
+    pub unattributed: Vec<Change>,
     /// Storage was read both before and after, so having no `stored` change means something.
     pub saw_storage: bool,
     /// A request that the consent rules stopped and that the outcome may depend on.
@@ -76,6 +78,7 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
     let input = InputValues::of(call.input);
     let sent::Sent { mut changes, held_back, confirmed } = sent::changes(&observed.requests, &input, noise);
     let (mut gaps, mut blind_spots) = (observed.gaps.clone(), Vec::new());
+    let mut unattributed = Vec::new();
     if observed.requests.iter().any(|request| request.too_large && !request.background && !request.beacon) {
         gaps.push("the body of a request or of its answer could not be read".into());
     }
@@ -86,11 +89,10 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
         let unread: BTreeSet<String> =
             before.frames.iter().chain(&after.frames).flat_map(stores::unread_stores).collect();
         gaps.extend(unread.iter().map(|store| format!("indexedDB:{store} has too many records to be read")));
-        let unattributed = shown::first_unattributed(before, after, &input, noise);
-        blind_spots.extend(
-            unattributed
-                .map(|place| format!("an older timer or frame loop changed {place}, perhaps for the call")),
-        );
+        unattributed = shown::unattributed(before, after, &input, noise);
+        blind_spots.extend(unattributed.first().map(|change| {
+            format!("an older timer or frame loop changed {}, perhaps for the call", change.place)
+        }));
         let is_shortened = |change: &&Change| {
             change.is_text() && change.come().iter().any(|text| shortened_start(text).is_some())
         };
@@ -114,6 +116,7 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
         changes,
         gaps,
         blind_spots,
+        unattributed,
         saw_storage: after.as_ref().is_some_and(|after| has_all_records(before) && has_all_records(after)),
         held_back,
         served: Served::all(&observed.asked),

@@ -211,25 +211,28 @@ pub(super) fn changes(
 }
 
 /// A place that was still while the page idled, and whose text an older timer or frame loop changed during the call.
-pub(super) fn first_unattributed(
+pub(super) fn unattributed(
     before: &Snapshot,
     after: &Snapshot,
     input: &InputValues<'_>,
     noise: &Noise,
-) -> Option<Place> {
-    paired(before, after).find_map(|frames| {
-        let mut texts =
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for frames in paired(before, after) {
+        let texts =
             frames.places.iter().filter(|((_, aspect, announced), _)| aspect.is_empty() && !announced);
-        texts.find_map(|((path, aspect, _), pair)| {
-            let (_, come) = frames.changes(path, pair);
-            let is_older_work =
-                come.iter().any(|fact| frames.is_background(fact) && !input.in_text(&fact.value));
-            let place = is_older_work.then(|| frames.place(path, aspect))?;
-            let is_known =
-                noise.places.contains(&place) || noise.spots.iter().any(|(spot, _)| *spot == place);
-            (!is_known).then_some(place)
-        })
-    })
+        for ((path, aspect, _), pair) in texts {
+            let (gone, come) = frames.changes(path, pair);
+            if !come.iter().any(|fact| frames.is_background(fact) && !input.in_text(&fact.value)) {
+                continue;
+            }
+            let place = frames.place(path, aspect);
+            if !noise.places.contains(&place) && noise.spots.iter().all(|(spot, _)| *spot != place) {
+                changes.push(Change::new(Tier::Shown, place, values(&gone), values(&come)));
+            }
+        }
+    }
+    changes
 }
 
 /// Text that was there between the call's timers, and is gone again from `after`.

@@ -4,11 +4,12 @@ use wmcp_types::Tier;
 use wmcp_types::json::child_pointer;
 
 use crate::credentials::HIDDEN;
-use crate::observer::{Change, is_tracking};
+use crate::observer::{Change, Observation, is_tracking};
 use crate::state::{Edit, Kind, Role, Signs, Source, Step, edits_between, screen_edits};
 
 /// The strongest source first.
-pub(super) fn edits_of(signs: &Signs<'_>, changes: &[Change]) -> Vec<Edit> {
+pub(super) fn edits_of(signs: &Signs<'_>, observation: &Observation) -> Vec<Edit> {
+    let changes = &observation.changes;
     let mut edits = Vec::new();
     for root in signs.roots {
         let mut found = edits_between(root, signs.fields);
@@ -22,6 +23,9 @@ pub(super) fn edits_of(signs: &Signs<'_>, changes: &[Change]) -> Vec<Edit> {
         edits.append(&mut found);
     }
     edits.extend(edits_on_screen(signs, changes));
+    for edit in edits_on_screen(signs, &observation.unattributed) {
+        edits.push(Edit { role: edit.role.min(Role::Unlikely), is_unattributed: true, ..edit });
+    }
     edits.sort_by_key(|edit| edit.source);
     edits
 }

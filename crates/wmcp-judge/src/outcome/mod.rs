@@ -90,8 +90,7 @@ impl Outcome {
             .extend(too_large.take(1).map(|name| format!("the variable {name} is too large to be read")));
         roots.extend(before.until(after));
         let fields = fields(&input);
-        let edits =
-            edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation.changes);
+        let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
 
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;
@@ -144,16 +143,22 @@ impl Outcome {
             self.edits.retain(|edit| edit.source != Source::Screen);
             self.edits.extend(edits::edits_on_screen(&signs, &changes));
         }
+        // A line that read like a log the first time is no news the second, and no more like state for that.
+        for edit in &mut self.edits {
+            let earlier =
+                first.edits.iter().filter(|earlier| earlier.is_at(edit) && earlier.kind() == edit.kind());
+            edit.role = edit.role.min(earlier.map(|earlier| earlier.role).max().unwrap_or(Role::State));
+        }
         self
     }
 
     /// What the server and the readers gave after it.
-    pub fn last_readings(&self) -> Option<Readings> {
+    pub fn last_readings(&self) -> Readings {
         let of = |source| {
             let roots = self.roots.iter().filter(|root| root.source == source);
             roots.filter_map(|root| Some((root.name.clone(), root.after.clone()?))).collect()
         };
-        Some(Readings { readers: of(Source::Reader), server: of(Source::Server), memory: None })
+        Readings { readers: of(Source::Reader), server: of(Source::Server), memory: None }
     }
 
     /// What could not be seen, or not in full.
@@ -269,7 +274,16 @@ fn signs<'a>(
     roots: &'a [Root],
     ended_at: Time,
 ) -> Signs<'a> {
-    Signs { tool: &tool.name, input, fields, reply: reply.text(), parts: parts_of(reply), roots, ended_at }
+    Signs {
+        tool: &tool.name,
+        input,
+        fields,
+        reply: reply.text(),
+        parts: parts_of(reply),
+        roots,
+        ended_at,
+        texts: Default::default(),
+    }
 }
 
 fn has_moved(observed: &Observed) -> bool {

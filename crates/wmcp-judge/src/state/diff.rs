@@ -58,7 +58,7 @@ impl Walk<'_> {
         let length = self.at.place.len();
         let picks = |key: &str| {
             key.contains(|digit: char| digit.is_ascii_digit())
-                || self.input.iter().any(|field| step.is_named_by(&field.value))
+                || self.input.iter().any(|field| field.may_pick() && step.is_named_by(&field.value))
         };
         let general = match &step {
             Step::Key(key) if !picks(key) => key,

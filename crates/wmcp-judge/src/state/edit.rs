@@ -7,7 +7,7 @@ use wmcp_types::StateChange;
 use wmcp_types::json::{child_pointer, edit_strings, leaves, plain};
 use wmcp_types::text::clip;
 
-use super::field::{Field, is_same, number};
+use super::field::{Field, is_same, number, same_name};
 use super::{Role, Source};
 use crate::credentials::{HIDDEN, hide_secret_fields, is_secret_name};
 
@@ -15,6 +15,8 @@ const LISTED_TEXT: usize = 200;
 /// How many members of a record or items of a list a report shows.
 const LISTED_MEMBERS: usize = 24;
 const LISTED_DEPTH: usize = 3;
+/// Of a longer way to a record, the last steps are given.
+const LISTED_STEPS: usize = 6;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Edit {
@@ -36,6 +38,8 @@ pub struct Edit {
     /// It holds one of the input's values, standing alone.
     pub holds_input: bool,
     pub is_secret: bool,
+    /// A timer or a frame loop that is older than the call made it.
+    pub is_unattributed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,6 +79,7 @@ impl Edit {
             role: Role::Likely,
             holds_input: false,
             is_secret: false,
+            is_unattributed: false,
         }
     }
 
@@ -90,6 +95,15 @@ impl Edit {
     /// By how much a number changed.
     pub(crate) fn rise(&self) -> Option<f64> {
         Some(number(self.after.as_ref()?)? - number(self.before.as_ref()?)?)
+    }
+
+    /// A whole number in memory that rose or appeared, as a count of calls, of errors or of timers does.
+    pub(crate) fn is_tally(&self) -> bool {
+        let is_new = self.before.as_ref().is_none_or(Value::is_null);
+        self.source == Source::Memory
+            && self.role < Role::State
+            && self.after.as_ref().is_some_and(Value::is_u64)
+            && (is_new || self.rise().is_some_and(|rise| rise > 0.0))
     }
 
     /// Whether it comes from a source that has records, and not from text.
@@ -138,8 +152,11 @@ impl Edit {
     pub(crate) fn is_named_by(&self, field: &Field) -> bool {
         let is_new_item = matches!((self.kind(), self.steps.last()), (Kind::Added, Some(Step::Index(_))));
         let way = &self.steps[..self.steps.len() - usize::from(is_new_item)];
-        way.iter().any(|step| step.is_named_by(&field.value))
-            || self.names.iter().any(|(key, value)| field.is(key, value))
+        let is_name = |(key, value): &(String, Value)| {
+            field.is(key, value) && (field.may_pick() || same_name(&field.name, key))
+        };
+        (field.may_pick() && way.iter().any(|step| step.is_named_by(&field.value)))
+            || self.names.iter().any(is_name)
     }
 
     pub(crate) fn pointer(steps: &[Step]) -> String {
@@ -150,7 +167,9 @@ impl Edit {
     }
 
     fn located(&self, depth: usize) -> String {
-        format!("{} {}", self.root, Self::pointer(&self.steps[..depth])).trim_end().into()
+        let first = depth.saturating_sub(LISTED_STEPS);
+        let gap = if first > 0 { "…" } else { "" };
+        format!("{} {gap}{}", self.root, Self::pointer(&self.steps[first..depth])).trim_end().into()
     }
 
     /// As a reason names it.

@@ -8,6 +8,9 @@ use wmcp_types::text::{contains_word, listed, words};
 const MAX_FIELDS: usize = 60;
 /// Shorter text is part of other text by chance.
 const DISTINCTIVE_LENGTH: usize = 3;
+const POSITIONS: &str = "index idx position pos row col column x y slot cell square number";
+/// Rounding takes away no more than this share of a number, or than half a cent.
+const ROUNDING: f64 = 0.01;
 /// Percent, cents, thousands, minutes and hours.
 const UNIT_RATIOS: [f64; 5] = [100.0, 1000.0, 60.0, 3600.0, 60_000.0];
 
@@ -49,6 +52,12 @@ impl Field {
     pub fn is(&self, key: &str, value: &Value) -> bool {
         let is_common = matches!(plain(&self.value).trim(), "" | "0" | "1" | "true" | "false");
         is_same(&self.value, value) && (!is_common || same_name(&self.name, key))
+    }
+
+    /// A quantity equals some index by chance, so a number picks a record only by a name that says so.
+    pub fn may_pick(&self) -> bool {
+        let is_position = || words(&self.name).iter().any(|word| listed(POSITIONS, word));
+        !self.value.is_boolean() && (!self.value.is_number() || is_id_name(&self.name) || is_position())
     }
 
     /// Whether a text has its value among other words.
@@ -104,7 +113,7 @@ pub(crate) fn resembles(given: &Value, found: &Value) -> bool {
     if let (Some(given), Some(found)) = (number(given), number(found)) {
         let is_scaled =
             |ratio: &f64| [found * ratio, found / ratio].iter().any(|it| (it - given).abs() < 1e-6);
-        return (given - found).abs() < 1.0 || UNIT_RATIOS.iter().any(is_scaled);
+        return (given - found).abs() <= ROUNDING * given.abs().max(0.5) || UNIT_RATIOS.iter().any(is_scaled);
     }
     let (given, found) = (squashed(&plain(given)), squashed(&plain(found)));
     let is_date = |text: &str| regex!(r"^\d{6}").is_match(text);
@@ -141,13 +150,13 @@ mod tests {
     fn normalising_resembles_the_value_and_cutting_or_clamping_does_not() {
         let normalised = json!([
             [" Tea ", "tea"],
-            [2.4, 2],
+            [2.404, 2.4],
             [12.5, 1250],
             ["bike", "City Bike"],
             ["2027-01-05", "2027-01-04T23:00Z"]
         ]);
         let replaced = json!([
-            [95, 85],
+            [2.5, 2],
             ["Autumn harvest market", "Autumn harve"],
             ["high", "medium"],
             ["", "Untitled"]

@@ -16,5 +16,5 @@ pub(crate) use self::field::{
 pub use self::role::Role;
 pub(crate) use self::role::{Signs, is_draft};
 pub use self::roots::Readings;
-pub(crate) use self::roots::{Root, edits_between};
+pub(crate) use self::roots::{RELOAD, Root, edits_between};
 pub(crate) use self::screen::screen_edits;

@@ -1,12 +1,15 @@
 //! What an edit looks like by itself. Only a look of narration or of state is final; the rest is for trials to settle.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
+
 use serde_json::Value;
 use wmcp_schema::regex;
 use wmcp_types::json::{leaves, plain};
 use wmcp_types::text::{contains_word, listed, words};
 use wmcp_types::{Claim, Tier};
 
-use super::{Edit, Field, Kind, Root, Source, Step};
+use super::{Edit, Field, Kind, RELOAD, Root, Source, Step, same_name};
 use crate::claim::{own_words, read_prose, same_wording};
 use crate::observer::times::{is_clock_reading, moves_a_time, without_times};
 use crate::observer::{Aspect, Change};
@@ -46,12 +49,20 @@ pub(crate) struct Signs<'a> {
     pub parts: Vec<Value>,
     pub roots: &'a [Root],
     pub ended_at: Time,
+    /// Every text that the roots held before the call.
+    pub texts: OnceCell<HashSet<&'a str>>,
 }
 
-impl Signs<'_> {
+impl<'a> Signs<'a> {
     pub fn read_data(&self, edit: &mut Edit) {
-        edit.holds_input = self.fields.iter().any(|field| edit.has(field));
+        // A counter passes through every small number.
+        let is_chance = |field: &Field| edit.kind() == Kind::Counted && !same_name(&field.name, edit.key());
+        edit.holds_input = self.fields.iter().any(|field| edit.has(field) && !is_chance(field));
         edit.role = self.role_of_data(edit);
+        // A page's text has banners and counters beside its records.
+        if edit.root == RELOAD && !edit.holds_input {
+            edit.role = edit.role.min(Role::Unlikely);
+        }
     }
 
     fn role_of_data(&self, edit: &Edit) -> Role {
@@ -64,18 +75,23 @@ impl Signs<'_> {
             }
             _ => edit.holds_input,
         };
-        if edit.steps.contains(&Step::Key(self.tool.into())) || (!edit.holds_input && self.is_clock(edit)) {
+        if edit.steps.contains(&Step::Key(self.tool.into())) {
             Role::Narration
+        } else if !edit.holds_input && self.is_clock(edit) {
+            // A time where there was none says that something has begun or ended.
+            if edit.before == Some(Value::Null) && !is_labelled { Role::Likely } else { Role::Narration }
         } else if self.names_tool(edit.value()) {
             if holds_on_top() { Role::Unlikely } else { Role::Narration }
         } else if record.is_some_and(|record| self.names_tool(record) || self.is_outcome(record))
             || self.is_outcome(edit.value())
+            || is_event(edit)
         {
             Role::Unlikely
         } else if edit.holds_input || is_named {
             let is_copy = !is_named && self.is_copy(edit);
             match (is_labelled, edit.holds_input) {
                 (true, false) => Role::Unlikely,
+                (true, true) if self.has_sentence(edit) => Role::Unlikely,
                 _ if is_labelled || is_copy || (!is_named && self.has_sentence(edit)) => Role::Likely,
                 _ => Role::State,
             }
@@ -134,7 +150,7 @@ impl Signs<'_> {
             };
     }
 
-    fn own(&self, text: &str) -> std::collections::BTreeSet<String> {
+    fn own(&self, text: &str) -> BTreeSet<String> {
         own_words(text, self.input)
     }
 
@@ -193,7 +209,23 @@ impl Signs<'_> {
                 && self.fields.iter().any(|field| field.value.is_string() && field.is_in(text))
         };
         let mut texts = edit.texts().take(TEXTS_READ).filter(|text| text.contains(' ') || !text.is_ascii());
-        edit.after.is_some() && texts.any(|text| is_about_input(&text) || self.tells_of_call(&text))
+        edit.after.is_some()
+            && texts.any(|text| {
+                (is_about_input(&text) || self.tells_of_call(&text)) && !self.is_known(&text, edit)
+            })
+    }
+
+    /// Whether the app had the text before, outside the list that it is now in, as it has a product's name.
+    fn is_known(&self, text: &str, edit: &Edit) -> bool {
+        let has_it = |data: &Value| leaves(data).into_iter().any(|(_, value)| *value == text);
+        let own = self.roots.iter().find(|root| root.source == edit.source && root.name == edit.root);
+        let list = Edit::pointer(&edit.steps[..edit.steps.len().saturating_sub(1)]);
+        let is_beside = own.and_then(|root| root.before.as_ref()?.pointer(&list)).is_some_and(has_it);
+        let known = self.texts.get_or_init(|| {
+            let all = self.roots.iter().filter_map(|root| root.before.as_ref()).flat_map(leaves);
+            all.filter_map(|(_, value)| value.as_str()).collect()
+        });
+        known.contains(text) && !is_beside
     }
 
     /// One text became a sentence that shares no word with it.
@@ -248,6 +280,12 @@ fn is_bookkeeping(name: &str) -> bool {
 /// Whether it lies where an input that was refused may rightly be kept.
 pub(crate) fn is_draft(edit: &Edit) -> bool {
     is_bookkeeping(&edit.place) || regex!(r"(?i)draft|recent|form|query|search|input").is_match(&edit.place)
+}
+
+/// A list gained a name with the data that goes with it, as a queue of analytics does.
+fn is_event(edit: &Edit) -> bool {
+    let has_data = ["ecommerce", "payload", "args"].iter().any(|name| edit.value().get(name).is_some());
+    edit.source == Source::Memory && edit.kind() == Kind::Added && (has_data || edit.root == "dataLayer")
 }
 
 fn has_list(record: &Value) -> bool {

@@ -19,6 +19,9 @@ pub struct Readings {
     pub memory: Option<Memory>,
 }
 
+/// The name among the server's data of the text that the page itself is served with.
+pub(crate) const RELOAD: &str = "reload";
+
 #[derive(Debug, Clone)]
 pub(crate) struct Root {
     pub source: Source,

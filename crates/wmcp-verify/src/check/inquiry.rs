@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use wmcp_browser::{LiveTool, Page, Settling};
-use wmcp_judge::check::{Case, Question, Verdict, is_proved_reader};
+use wmcp_judge::check::{Case, Question, Verdict, proved_readers};
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::recording::{Recording, TapeEntry};
 use wmcp_judge::state::Readings;
@@ -125,7 +125,7 @@ impl<'a> Inquiry<'a> {
             self.site.save(|| TapeEntry::Answer(question.clone(), recordings.clone()));
             let trials: Vec<Outcome> = recordings.into_iter().map(|recording| self.read(recording)).collect();
             if question == Question::Others {
-                let proved = trials.iter().filter(|trial| is_proved_reader(trial));
+                let proved = proved_readers(&trials).into_iter();
                 self.proved_readers =
                     proved.map(|trial| Step::new(&trial.tool.name, trial.input.clone())).collect();
             }
@@ -179,17 +179,14 @@ impl<'a> Inquiry<'a> {
     /// The page itself, left alone.
     async fn rest(&self, calls: &[Outcome]) -> Result<Recording, VerifyError> {
         let sources = self.own_sources();
-        let before = match calls
-            .last()
-            .and_then(|call| call.last_readings())
-            .filter(|_| calls.iter().any(has_used_server))
-        {
-            Some(readings) => {
-                tokio::time::sleep(SERVER_PATIENCE).await;
-                readings
-            }
-            None => sources.read_before(&self.tool).await?,
-        };
+        let before =
+            match calls.last().map(Outcome::last_readings).filter(|_| calls.iter().any(has_used_server)) {
+                Some(readings) => {
+                    tokio::time::sleep(SERVER_PATIENCE).await;
+                    readings
+                }
+                None => sources.read_before(&self.tool).await?,
+            };
         let mut observed = self.page.idle().await?;
         // With no call, it makes no difference whose work a change is.
         for frame in observed.after.iter_mut().flat_map(|after| &mut after.frames) {

@@ -12,7 +12,7 @@ use crate::error::VerifyError;
 use crate::trial::{Observing, Site, Trial, TrialOptions};
 
 /// How many of a page's tools are asked for its state.
-pub(super) const MAX_READERS: usize = 5;
+pub(super) const MAX_READERS: usize = 4;
 
 /// What is read around each call on one page.
 #[derive(Clone, Copy)]
@@ -57,7 +57,11 @@ impl Sources<'_> {
     }
 
     async fn read_data(self, tool: &LiveTool, addresses: &[&str]) -> Result<Readings, VerifyError> {
-        let read = async { tokio::join!(self.page.memory(tool), self.page.server_data(tool, addresses)) };
+        let read = async {
+            let memory = self.page.memory(tool).await;
+            let may_reload = memory.as_ref().is_ok_and(|memory| memory.may_use_server);
+            (memory, self.page.server_data(tool, addresses, may_reload).await)
+        };
         let Some((memory, server)) = self.page.unless_dialog(read).await else {
             return Ok(Readings::default());
         };
