@@ -50,13 +50,14 @@ export function values(pairs) {
  * @param {any} result
  * @returns {[string, unknown][]}
  */
-export function resultPairs({ output, error, effects, unobserved = [], pageErrors = [] }) {
+export function resultPairs({ output, error, state = [], effects, unobserved = [], pageErrors = [] }) {
   const side = (/** @type {unknown} */ value) => (value === null ? "nothing" : JSON.stringify(value));
-  const change = (/** @type {any} */ { tier, where, before, after }) =>
-    `${tier} ${where}: ${side(before)} → ${side(after)}`;
+  const change = (/** @type {any} */ { source, tier, where, before, after }) =>
+    `${source ?? tier} ${where}: ${side(before)} → ${side(after)}`;
   return [
     error ? ["error", error] : ["output", output],
-    ["changed", effects.map(change).join("\n") || (unobserved.length ? "" : "nothing that can be seen")],
+    ["state", state.map(change).join("\n")],
+    ["changed", effects.map(change).join("\n") || (unobserved.length || state.length ? "" : "nothing that can be seen")],
     ["caveat", unobserved.join("\n")],
     ["page", pageErrors.join("\n")],
   ];

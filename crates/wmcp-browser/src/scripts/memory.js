@@ -7,8 +7,12 @@
  */
 
 /** Code is followed this many calls deep, and into this many functions. */
-const MAX_CALL_DEPTH = 7;
-const MAX_FUNCTIONS = 400;
+const MAX_CALL_DEPTH = 5;
+const MAX_FUNCTIONS = 160;
+/** The heap is searched for `this` only so near a tool. Further on, the code is a library's. */
+const MAX_SEARCH_DEPTH = 2;
+/** In bytes. To list the objects of a larger heap can crash the page. */
+const MAX_SEARCHED_HEAP = 60e6;
 const MAX_DATA_DEPTH = 14;
 const MAX_VALUES_OF_VARIABLE = 60_000;
 const MAX_VALUES = 250_000;
@@ -135,7 +139,7 @@ class MemoryPass {
       this.keep(nameFor(hidden["[[BoundThis]]"], "this"), hidden["[[BoundThis]]"]);
       this.follow(hidden["[[TargetFunction]]"], true);
     }
-    if (isArrow && !hasReceiver && ownMembers.length > 0) {
+    if (isArrow && !hasReceiver && ownMembers.length > 0 && this.depth <= MAX_SEARCH_DEPTH) {
       for (const receiver of receiversWith(ownMembers)) this.keep(nameFor(receiver, "this"), receiver);
     }
     /** @type {Scope_[]} */
@@ -282,7 +286,8 @@ function receiversWith(members) {
     const fits = (/** @type {object} */ object) => members.every((member) => isDefinedByPage(object, member));
     receivers.set(key, everything.filter(fits).slice(0, MAX_RECEIVERS));
   }
-  if (!receivers.has(key)) unopened.instancesOf = Object.prototype;
+  const heap = Reflect.get(performance, "memory")?.usedJSHeapSize;
+  if (!receivers.has(key) && heap < MAX_SEARCHED_HEAP) unopened.instancesOf = Object.prototype;
   return receivers.get(key) ?? [];
 }
 

@@ -80,8 +80,12 @@ impl Case {
     /// The records that a call changed, as far as the trials have told them from the rest.
     pub fn state(&self, call: usize) -> Vec<StateChange> {
         let acts = self.known_acts(call);
-        let has_data = acts.iter().any(|edit| edit.is_data());
-        state_of(acts.into_iter().filter(|edit| edit.is_data() || !has_data))
+        let has_data = acts.iter().any(|edit| edit.is_data() && !edit.is_obscure());
+        let has_plain = acts.iter().any(|edit| !edit.is_obscure());
+        state_of(
+            acts.into_iter()
+                .filter(|edit| if edit.is_obscure() { !has_plain } else { edit.is_data() || !has_data }),
+        )
     }
 
     /// Whether the tool was seen to act on some other input.

@@ -10,31 +10,32 @@ use crate::claim::own_words;
 use crate::outcome::Outcome;
 use crate::state::Edit;
 
+/// A longer text is no record's name.
+const NAME_LENGTH: usize = 60;
+/// How deep in a reply its own flags lie. Those below belong to records.
+const FLAG_DEPTH: usize = 1;
+
 /// Each value that a call wrote, and each record that it wrote to, by place.
 pub(super) type Imprint = HashSet<(String, String)>;
 
 impl Case {
     /// Without the places that differ between two runs of one call, as fresh ids do.
     pub(super) fn imprint(&self, call: &Outcome) -> Imprint {
-        let whole = |call: &Outcome| self.whole_imprint(call);
+        self.steady_imprint(call, |_| true)
+    }
+
+    /// The same without what changed in memory and is tied to nothing.
+    pub(super) fn plain_imprint(&self, call: &Outcome) -> Imprint {
+        self.steady_imprint(call, |edit| !edit.is_obscure())
+    }
+
+    fn steady_imprint(&self, call: &Outcome, counts: fn(&&Edit) -> bool) -> Imprint {
+        let whole = |call: &Outcome| whole_imprint(self.acts_among(&call.edits).into_iter().filter(counts));
         let (own, replayed) = (whole(self.first()), whole(self.twin()));
         let is_read = |place: &str| own.iter().any(|(known, _)| known == place);
         let unsteady: HashSet<&String> =
             replayed.difference(&own).map(|(place, _)| place).filter(|place| is_read(place)).collect();
         whole(call).into_iter().filter(|(place, _)| !unsteady.contains(place)).collect()
-    }
-
-    fn whole_imprint(&self, call: &Outcome) -> Imprint {
-        let mut imprint = Imprint::new();
-        for edit in self.acts_among(&call.edits) {
-            let place = format!("{} {}", edit.source.as_str(), edit.place);
-            imprint.insert((place.clone(), format!("{:?} {}", edit.kind(), Edit::pointer(&edit.steps))));
-            for (number, (key, value)) in edit.scalars().into_iter().enumerate() {
-                let key = if edit.is_data() { key.into() } else { number.to_string() };
-                imprint.insert((format!("{place} {key}"), plain(value)));
-            }
-        }
-        imprint
     }
 
     /// The first call as it went on a twin, with whose trials it is compared.
@@ -58,10 +59,18 @@ impl Case {
     }
 }
 
-/// A longer text is no record's name.
-const NAME_LENGTH: usize = 60;
-/// How deep in a reply its own flags lie. Those below belong to records.
-const FLAG_DEPTH: usize = 1;
+fn whole_imprint<'e>(edits: impl Iterator<Item = &'e Edit>) -> Imprint {
+    let mut imprint = Imprint::new();
+    for edit in edits {
+        let place = format!("{} {}", edit.source.as_str(), edit.place);
+        imprint.insert((place.clone(), format!("{:?} {}", edit.kind(), Edit::pointer(&edit.steps))));
+        for (number, (key, value)) in edit.scalars().into_iter().enumerate() {
+            let key = if edit.is_data() { key.into() } else { number.to_string() };
+            imprint.insert((format!("{place} {key}"), plain(value)));
+        }
+    }
+    imprint
+}
 
 fn wording(call: &Outcome, inputs: &Value) -> BTreeSet<String> {
     let mut wording = BTreeSet::new();

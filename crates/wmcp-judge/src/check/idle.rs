@@ -11,7 +11,7 @@ use super::doubt::Doubt;
 use super::variants::{Variant, nonsense};
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Field, Kind, Role, Step, fields, is_same};
+use crate::state::{Edit, Field, Kind, Role, Step, fields, is_id_name, is_same, same_name};
 
 /// How many fields are varied in search of a call that acts.
 const VARIED_FIELDS: usize = 3;
@@ -73,38 +73,37 @@ enum Search<'c> {
 fn acting_variant(case: &Case) -> Asked<Search<'_>> {
     let mut given = fields(&case.first().input);
     given.retain(|field| case.schema_of(field).is_some());
-    // A value that the app knows nothing of is the likeliest cause.
-    given.sort_by_key(|field| {
-        !field.value.is_string() || !case.members_of(field).is_empty() || is_held(case, field)
-    });
+    // A blank value is the likeliest cause, and then one that the app knows nothing of.
+    given.sort_by_key(|field| (!field.is_blank(), !is_unknown(case, field)));
+    given.truncate(VARIED_FIELDS);
+    let mut tries = Vec::new();
+    for field in &given {
+        let is_free = case.members_of(field).is_empty() && !is_id_name(&field.name);
+        let values = case.values_for(field).into_iter().chain(nonsense(field).filter(|_| is_free));
+        tries.extend(values.enumerate().map(|(turn, value)| (turn, field, value)));
+    }
+    tries.sort_by_key(|(turn, field, _)| if is_unknown(case, field) { 0 } else { *turn });
     let mut found = Search::Nothing;
-    for field in given.iter().take(VARIED_FIELDS) {
-        let free_text = nonsense(field).filter(|_| case.members_of(field).is_empty());
-        for value in case.values_for(field).into_iter().chain(free_text) {
-            let Some(variant) = case.vary(field, value)?.filter(|variant| !variant.call.is_refusal()) else {
-                continue;
-            };
-            if variant.has_landed(case) {
-                return Ok(Search::Landed(variant));
-            }
-            if case.imprint(variant.call) != case.imprint(case.twin()) {
-                // An unknown id cannot have been set already.
-                if field.value.is_string()
-                    && free_of(case, field)
-                    && !case.acts_among(&variant.call.edits).is_empty()
-                    && case.known_acts(0).is_empty()
-                {
-                    return Ok(Search::Landed(variant));
-                }
-                found = Search::Acted;
-            }
+    for (_, field, value) in tries {
+        let Some(variant) = case.vary(field, value)?.filter(|variant| !variant.call.is_refusal()) else {
+            continue;
+        };
+        let differs = case.imprint(variant.call) != case.imprint(case.twin());
+        // A record that does not exist cannot have been set already.
+        let names_nothing =
+            is_id_name(&field.name) && is_unknown(case, field) && case.known_acts(0).is_empty();
+        if variant.has_landed(case) || (differs && names_nothing) {
+            return Ok(Search::Landed(variant));
+        }
+        if differs {
+            found = Search::Acted;
         }
     }
     Ok(found)
 }
 
-fn free_of(case: &Case, field: &Field) -> bool {
-    crate::state::is_id_name(&field.name) && case.members_of(field).is_empty() && !is_held(case, field)
+fn is_unknown(case: &Case, field: &Field) -> bool {
+    field.value.is_string() && case.members_of(field).is_empty() && !is_held(case, field)
 }
 
 /// The verdict, given a call that differs in one field and did act.
@@ -138,7 +137,8 @@ fn against(case: &Case, variant: &Variant<'_>) -> Verdict {
 fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
     let own = case.first().input.pointer(&variant.field.path).unwrap_or(&Value::Null);
     let field = Field { value: own.clone(), ..variant.field.clone() };
-    case.acts_among(&variant.call.edits).iter().any(|edit| {
+    let given = fields(&case.first().input);
+    case.acts_among(&variant.call.edits).iter().filter(|edit| !edit.is_obscure()).any(|edit| {
         let root = case.roots().find(|root| root.source == edit.source && root.name == edit.root);
         let before = root.and_then(|root| root.before.as_ref()).unwrap_or(&Value::Null);
         let has_own = |value: &Value| leaves(value).iter().any(|(_, leaf)| is_same(own, leaf));
@@ -153,7 +153,8 @@ fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
                 }) || (edit.kind() == Kind::Added && case.first().observation.already_held)
             }
             (Kind::Added, _) if matches!(edit.steps.last(), Some(Step::Index(_))) => {
-                edit.has(&variant.field) && at(&steps[..steps.len() - 1]).is_some_and(has_own)
+                let mut items = at(&steps[..steps.len() - 1]).and_then(Value::as_array).into_iter().flatten();
+                edit.has(&variant.field) && items.any(|item| has_own(item) && !contradicts(item, &given))
             }
             (_, Some(_)) if edit.has(&variant.field) => edit.before.as_ref().is_some_and(has_own),
             (_, Some(after)) => {
@@ -161,6 +162,15 @@ fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
                     || (edit.is_named_by(&variant.field) && has_record(before, own, edit.key(), after))
             }
         }
+    })
+}
+
+/// Whether a record has another number or flag than the input under one of its names.
+fn contradicts(record: &Value, given: &[Field]) -> bool {
+    let mut members = record.as_object().into_iter().flatten();
+    members.any(|(key, value)| {
+        let differs = |field: &Field| same_name(&field.name, key) && !is_same(&field.value, value);
+        given.iter().filter(|field| !field.value.is_string()).any(differs)
     })
 }
 

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 use wmcp_schema::regex;
-use wmcp_types::json::plain;
+use wmcp_types::json::{leaves, plain};
 use wmcp_types::text::clip;
-use wmcp_types::{Claim, Tier};
+use wmcp_types::{ClaimBasis, Tier};
 
 use super::case::{Asked, Case};
 use super::idle::is_held;
 use super::variants::{Variant, nonsense};
+use crate::outcome::{Outcome, intent};
 use crate::rules::is_idempotency_key;
 use crate::state::{
     Edit, Field, Kind, Role, Source, fields, is_same, number, resembles, same_name, squashed,
@@ -23,7 +24,9 @@ pub(super) enum Fate {
     Landed,
     /// The path of a field that was not found in what changed.
     Untraced(String),
-    Wrong(String),
+    /// With the reason. The place where it belongs has stayed as it was.
+    Ignored(String),
+    Replaced(String),
 }
 
 pub(super) fn fate_of_input(case: &Case, acts: &[&Edit]) -> Asked<Fate> {
@@ -32,17 +35,13 @@ pub(super) fn fate_of_input(case: &Case, acts: &[&Edit]) -> Asked<Fate> {
     let (landed, mut missing): (Vec<Field>, Vec<Field>) =
         given.into_iter().partition(|field| has_landed(field, acts));
     missing.sort_by_key(|field| namesake(field, acts).is_none());
+    let has_replied = case.first().reading.basis != ClaimBasis::Nothing;
     let mut fate = Fate::Landed;
     for field in missing.iter().take(VARIED_FIELDS) {
         let trace = Trace { case, acts, field, others_landed: !landed.is_empty() };
         match trace.fate()? {
-            Fate::Wrong(reason)
-                if case.first().reading.claim == Claim::Success
-                    || case.first().reading.basis != wmcp_types::ClaimBasis::Nothing =>
-            {
-                return Ok(Fate::Wrong(reason));
-            }
             Fate::Landed => {}
+            wrong @ (Fate::Ignored(_) | Fate::Replaced(_)) if has_replied => return Ok(wrong),
             _ => fate = Fate::Untraced(field.path.clone()),
         }
     }
@@ -73,13 +72,13 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
 
 /// The scalars of what came or went, and those of the record around it.
 fn members(edit: &Edit) -> impl Iterator<Item = (&str, &Value)> {
-    let around = edit.record.iter().flat_map(|record| wmcp_types::json::leaves(&record.after));
+    let around = edit.record.iter().flat_map(|record| leaves(&record.after));
     edit.scalars().into_iter().chain(around)
 }
 
 /// What a record that changed has under the field's own name.
 fn namesake<'e>(field: &Field, acts: &[&'e Edit]) -> Option<(&'e Edit, &'e Value)> {
-    let is_named = |key: &str| squashed(key) == squashed(&field.name) && !crate::state::is_id_name(key);
+    let is_named = |key: &str| squashed(key) == squashed(&field.name) && key != "id";
     // A library's own objects have a `height` and a `name` too.
     let is_apps = |edit: &&&Edit| {
         edit.source != Source::Memory || edit.holds_input || edit.role == Role::State || is_named(edit.key())
@@ -125,23 +124,39 @@ impl Trace<'_> {
             if variant.call.is_refusal() {
                 continue;
             }
-            let differs = case.imprint(variant.call) != case.imprint(case.twin());
             if let Some((edit, key)) = self.landing_of(&variant) {
-                return self.against(&variant, edit, key, differs);
-            } else if differs {
+                return self.against(&variant, edit, key);
+            }
+            if self.steers(&variant) {
                 return Ok(Fate::Landed);
             }
             alike = Some(variant);
         }
         Ok(match alike {
             Some(variant) if case.says_more_than(variant.call) => Fate::Landed,
-            Some(variant) if self.is_expected_to_land() => self
-                .wrong(format!("was ignored: the call does the same with {}", quoted(&variant.field.value))),
+            Some(variant) if self.is_expected_to_land(&variant) && !self.may_warn() => {
+                let same = format!(
+                    "made no difference: the call does the same with {}",
+                    quoted(&variant.field.value)
+                );
+                Fate::Ignored(self.reason(same))
+            }
             Some(_) => Fate::Untraced(field.path.clone()),
             // The tool turned down every other value, so it has read this one.
             None if namesake(field, self.acts).is_none() => Fate::Landed,
             None => self.without_twin(),
         })
+    }
+
+    /// Whether the other value led to another result: under the field's name, if a record has that.
+    fn steers(&self, variant: &Variant<'_>) -> bool {
+        let Self { case, field, .. } = *self;
+        let of =
+            |call: &Outcome| namesake(field, &case.acts_among(&call.edits)).map(|(_, value)| value.clone());
+        match (of(case.twin()), of(variant.call)) {
+            (Some(own), Some(theirs)) => own != theirs,
+            _ => case.plain_imprint(variant.call) != case.plain_imprint(case.twin()),
+        }
     }
 
     /// The edit that has the variant's value or is named by it, and the name that the value has there.
@@ -165,7 +180,7 @@ impl Trace<'_> {
     }
 
     /// Another value has landed in `edit`, so the call's own should be there too.
-    fn against(&self, variant: &Variant<'_>, edit: &Edit, key: Option<&str>, differs: bool) -> Asked<Fate> {
+    fn against(&self, variant: &Variant<'_>, edit: &Edit, key: Option<&str>) -> Asked<Fate> {
         let Self { case, field, .. } = *self;
         let own = case
             .twin()
@@ -206,18 +221,19 @@ impl Trace<'_> {
             || (is_member(&field.value) && found.as_ref().is_some_and(is_member))
             || plain(&field.value).trim().is_empty();
         if !is_plain && !self.is_taken_for_nonsense()? {
-            return Ok(if differs { Fate::Landed } else { Fate::Untraced(field.path.clone()) });
+            return Ok(if self.steers(variant) { Fate::Landed } else { Fate::Untraced(field.path.clone()) });
         }
+        let place = &edit.place;
         Ok(match found.filter(|found| !found.is_null()) {
             Some(found) if own.is_some() => {
-                self.wrong(format!("landed as {} in {}", quoted(&found), edit.place))
+                Fate::Replaced(self.reason(format!("landed as {} in {place}", quoted(&found))))
             }
-            _ if key.is_none() => self.wrong("names no record, and another was changed".into()),
-            _ => self.wrong(format!(
-                "was ignored, though {} lands in {}",
-                quoted(&variant.field.value),
-                edit.place
-            )),
+            _ if key.is_none() => {
+                Fate::Replaced(self.reason("names no record, and another was changed".into()))
+            }
+            _ => Fate::Ignored(
+                self.reason(format!("was ignored, though {} lands in {place}", quoted(&variant.field.value))),
+            ),
         })
     }
 
@@ -225,14 +241,11 @@ impl Trace<'_> {
     fn is_taken_for_nonsense(&self) -> Asked<bool> {
         let Some(value) = nonsense(self.field) else { return Ok(false) };
         let variant = self.case.vary(self.field, value)?;
-        Ok(variant.is_some_and(|variant| {
-            !variant.call.is_refusal()
-                && self.case.imprint(variant.call) == self.case.imprint(self.case.twin())
-        }))
+        Ok(variant.is_some_and(|variant| !variant.call.is_refusal() && !self.steers(&variant)))
     }
 
     /// A field may steer only what cannot be read, such as a message that is sent, or nothing in this state.
-    fn is_expected_to_land(&self) -> bool {
+    fn is_expected_to_land(&self, variant: &Variant<'_>) -> bool {
         let call = self.case.first();
         let is_logged = self.case.edits(0).any(|edit| {
             edit.role == Role::Unlikely && edit.is_data() && edit.texts().any(|text| self.field.is_in(&text))
@@ -242,6 +255,7 @@ impl Trace<'_> {
         let is_echoed = self.field.is_in(&call.reply.text());
         namesake(self.field, self.acts).is_some()
             || (is_all_seen
+                && self.case.imprint(variant.call) == self.case.imprint(self.case.twin())
                 && !self.field.value.is_boolean()
                 && self.acts.iter().any(|edit| edit.is_data())
                 && (is_echoed || (self.others_landed && !is_logged)))
@@ -251,26 +265,21 @@ impl Trace<'_> {
     fn without_twin(&self) -> Fate {
         let Self { case, field, .. } = *self;
         let call = case.first();
-        let said = call.reply.text();
         if let Some((edit, found)) = namesake(field, self.acts) {
             let is_member = case.members_of(field).iter().any(|member| is_same(member, found));
             let is_cut = squashed(&plain(&field.value)).starts_with(&squashed(&plain(found)));
             let is_unchanged = edit.kind() != Kind::Added && edit.key() != field.name;
-            let is_sum =
-                edit.rise().is_some() && !edit.names.is_empty() && crate::outcome::intent::adds(&call.tool);
-            let warns = regex!(
-                r"(?i)warn|adjust|clamp|capp|limit|max|min(imum)?\b|instead|default|truncat|shorten|ignor|only|\bbut\b|request"
-            );
+            let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
             let is_plain = !field.value.is_string() || is_member || is_cut || is_unchanged || found.is_null();
-            return if warns.is_match(&said) || !is_plain || is_sum {
+            return if self.may_warn() || !is_plain || is_sum {
                 Fate::Untraced(field.path.clone())
             } else {
-                self.wrong(format!("is {} in {}", quoted(found), edit.place))
+                Fate::Replaced(self.reason(format!("is {} in {}", quoted(found), edit.place)))
             };
         }
         let is_sent = call.writes().any(|write| {
             field.is_in(&write.place.to_string())
-                || wmcp_types::json::leaves(&write.after["body"])
+                || leaves(&write.after["body"])
                     .iter()
                     .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
         });
@@ -282,9 +291,20 @@ impl Trace<'_> {
         }
     }
 
-    fn wrong(&self, what: String) -> Fate {
+    /// The last resort, where no call that took its value as given shows how the tool replies then.
+    fn may_warn(&self) -> bool {
+        let warning = regex!(
+            r"(?i)warn|adjust|clamp|capp|limit|\bmax|\bmin(imum)?\b|instead|default|truncat|shorten|ignor|\b(only|but|not)\b"
+        );
+        let parts = self.case.first().reply_parts();
+        let mut said =
+            parts.iter().flat_map(leaves).filter(|(_, value)| value.is_string() || **value == true);
+        said.any(|(key, value)| warning.is_match(key) || warning.is_match(&plain(value)))
+    }
+
+    fn reason(&self, what: String) -> String {
         let Field { path, value, .. } = self.field;
-        Fate::Wrong(format!("it claims success, but {path} {} {what}", quoted(value)))
+        format!("it claims success, but {path} {} {what}", quoted(value))
     }
 }
 

@@ -38,12 +38,22 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
         return Ok(Verdict::decided(Code::SilentEffect, reason));
     }
     Ok(match landing::fate_of_input(case, &acts)? {
-        Fate::Wrong(reason) => Verdict::decided(Code::WrongEffect, reason),
+        Fate::Ignored(reason) if !has_surely_acted(case, &acts) => {
+            Verdict::decided(Code::FalseSuccess, reason)
+        }
+        Fate::Ignored(reason) | Fate::Replaced(reason) => Verdict::decided(Code::WrongEffect, reason),
         Fate::Untraced(field) => case.doubtful(Doubt::FieldUntraced(field)),
         Fate::Landed => {
             Verdict::decided(Code::EffectConfirmed, format!("the call acted: {}", described(case, &acts)))
         }
     })
+}
+
+fn has_surely_acted(case: &Case, acts: &[&Edit]) -> bool {
+    let is_plain = |edit: &&Edit| {
+        (case.role(edit) == Role::State || !edit.is_obscure()) && !edit.place.ends_with(".pixels")
+    };
+    case.first().reached_server() || acts.iter().any(is_plain)
 }
 
 pub(super) fn described(case: &Case, acts: &[&Edit]) -> String {

@@ -43,7 +43,7 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     if let Some(doubt) = doubt_about_second(case, &acts, &again) {
         return Ok(case.doubtful(doubt));
     }
-    if let Fate::Wrong(reason) = fate_of_input(case, &acts)? {
+    if let Fate::Ignored(reason) | Fate::Replaced(reason) = fate_of_input(case, &acts)? {
         return Ok(Verdict::decided(Code::WrongEffect, reason));
     }
     let reason =

@@ -34,6 +34,7 @@ impl Walk<'_> {
         let is_nothing = |side: Option<&Value>| side.is_none_or(Value::is_null);
         match (before, after) {
             _ if before == after || self.edits.len() >= MAX_EDITS => {}
+            _ if is_nothing(before) && is_nothing(after) && !self.is_item() => {}
             (Some(Value::Object(before)), Some(Value::Object(after))) => self.compare_objects(before, after),
             (Some(Value::Array(before)), Some(Value::Array(after))) => self.compare_lists(before, after),
             // A list that is stored for the first time has only gained its items.

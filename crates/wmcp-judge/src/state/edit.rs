@@ -14,6 +14,8 @@ use crate::credentials::{HIDDEN, hide_secret_fields, is_secret_name};
 const LISTED_TEXT: usize = 200;
 /// How many members of a record or items of a list a report shows.
 const LISTED_MEMBERS: usize = 24;
+/// A record with more values than this has any small number somewhere.
+const CHANCE_SIZE: usize = 20;
 const LISTED_DEPTH: usize = 3;
 /// Of a longer way to a record, the last steps are given.
 const LISTED_STEPS: usize = 6;
@@ -98,7 +100,7 @@ impl Edit {
     }
 
     /// A whole number in memory that rose or appeared, as a count of calls, of errors or of timers does.
-    pub(crate) fn is_tally(&self) -> bool {
+    pub fn is_tally(&self) -> bool {
         let is_new = self.before.as_ref().is_none_or(Value::is_null);
         self.source == Source::Memory
             && self.role < Role::State
@@ -111,9 +113,14 @@ impl Edit {
         self.source != Source::Screen
     }
 
+    /// Nothing speaks for it but that it changed in memory, where libraries keep their own books.
+    pub(crate) fn is_obscure(&self) -> bool {
+        self.source == Source::Memory && self.role < Role::State && !self.holds_input
+    }
+
     /// Lowest for the edit that tells most.
     pub(crate) fn rank(&self) -> impl Ord + use<> {
-        (std::cmp::Reverse(self.role), !self.is_data(), !self.holds_input, self.source)
+        (std::cmp::Reverse(self.role), self.is_obscure(), !self.is_data(), !self.holds_input, self.source)
     }
 
     pub(crate) fn is_at(&self, other: &Self) -> bool {
@@ -145,7 +152,11 @@ impl Edit {
                 .zip(number(&field.value))
                 .is_some_and(|(rise, own)| own.abs() > 1.0 && rise.abs() == own.abs())
         };
-        self.scalars().iter().any(|(key, value)| field.is(key, value)) || (self.is_data() && by_step())
+        let scalars = self.scalars();
+        let is_chance =
+            |key| field.value.is_number() && scalars.len() > CHANCE_SIZE && !same_name(&field.name, key);
+        scalars.iter().any(|(key, value)| field.is(key, value) && !is_chance(key))
+            || (self.is_data() && by_step())
     }
 
     /// Whether the field picks the record that changed: by a value of it, its key or its position.

@@ -50,8 +50,13 @@ pub(crate) fn fields(input: &Value) -> Vec<Field> {
 impl Field {
     /// Whether `value` under `key` is this field's. Values that are everywhere count only under its own name.
     pub fn is(&self, key: &str, value: &Value) -> bool {
-        let is_common = matches!(plain(&self.value).trim(), "" | "0" | "1" | "true" | "false");
+        let is_common = self.is_blank() || matches!(plain(&self.value).trim(), "1" | "true");
         is_same(&self.value, value) && (!is_common || same_name(&self.name, key))
+    }
+
+    /// Code that tests a value for truth takes such a one for none.
+    pub fn is_blank(&self) -> bool {
+        matches!(plain(&self.value).trim(), "" | "0" | "false")
     }
 
     /// A quantity equals some index by chance, so a number picks a record only by a name that says so.

@@ -1,28 +1,14 @@
 //! Each row of the table in `docs/check.md`, on the tools of `checks.html`.
 
 use serde_json::json;
-use wmcp_judge::check::{
-    Doubt, Expectation, Verdict, by_count, by_watches, doubt_from_readers, once, rests_on_absence, retry,
-    unless_ack_dropped,
-};
+use wmcp_judge::check::{Doubt, Expectation, Verdict, by_count, by_watches, once, unless_ack_dropped};
 use wmcp_types::Code::{self, *};
 use wmcp_types::{Mode, Reply, Status};
 
 use crate::tape::{Tape, edited};
 
-fn verdict_on(tape: &Tape, tool: &str, mode: Mode) -> Verdict {
-    let calls = tape.outcomes(tool);
-    let verdict = if mode == Mode::Once { once(&calls[0]) } else { retry(&calls[0], &calls[1], &tape.noise) };
-    match tape.readings.as_slice() {
-        [called, uncalled] if rests_on_absence(&verdict, &calls[0]) => {
-            doubt_from_readers(uncalled, called, calls[0].ended_at).unwrap_or(verdict)
-        }
-        _ => verdict,
-    }
-}
-
 fn verdict(tool: &str, mode: Mode) -> Verdict {
-    verdict_on(&Tape::load(&format!("check/{tool}")), tool, mode)
+    Tape::load(&format!("check/{tool}")).check(mode).1
 }
 
 #[track_caller]
@@ -68,7 +54,7 @@ fn a_doubt_is_inconclusive() {
 
 #[test]
 fn values_that_were_there_already_excuse_a_call_that_changed_nothing() {
-    let verdict = verdict_on(&Tape::load("check/liar_after_add_row"), "liar", Mode::Once);
+    let verdict = verdict("liar_after_add_row", Mode::Once);
     assert_eq!((verdict.code(), verdict.doubt()), (Inconclusive, Some(&Doubt::AlreadyHeld)));
 }
 
@@ -92,13 +78,13 @@ fn what_was_not_seen_supports_no_verdict() {
 
 #[test]
 fn a_check_with_drop_ack_needs_an_answer_that_was_dropped() {
-    assert_eq!(unless_ack_dropped(&edited("set_size", |_| {})), Some(Doubt::NoAckToDrop.into()));
+    assert_eq!(unless_ack_dropped(&[edited("set_size", |_| {})]), Some(Doubt::NoAckToDrop.into()));
     let dropped = edited("send", |call| {
         for request in &mut call.observed.requests {
             request.ack_dropped = !request.beacon;
         }
     });
-    assert_eq!(unless_ack_dropped(&dropped), None);
+    assert_eq!(unless_ack_dropped(&[dropped]), None);
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod observer;
 mod probes;
 mod rules;
 mod snapshots;
+mod state;
 mod tape;

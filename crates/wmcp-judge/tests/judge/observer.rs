@@ -31,12 +31,12 @@ fn a_line_of_a_log_is_an_act_and_no_change_of_state() {
     let outcome = edited("set_logged", |_| {});
     let place = |change: &Change| change.place.to_string();
     assert_eq!(outcome.acts().map(place).collect::<Vec<_>>(), ["#size", "#panel > div"]);
-    assert_eq!(outcome.state_changes().map(place).collect::<Vec<_>>(), ["#size"]);
+    assert_eq!(outcome.state_changes().map(|edit| &edit.place).collect::<Vec<_>>(), ["#size"]);
 }
 
 #[test]
 fn a_stored_change_comes_with_its_whole_record() {
     let outcome = Tape::load("check/add_stored").outcomes("add_stored").remove(1);
-    let records = outcome.changes()[0].records.as_ref().unwrap();
-    assert_eq!((json!(records.gone), json!(records.come)), (json!([]), json!([{"text": "oolong"}])));
+    let record = outcome.state().remove(0);
+    assert_eq!((record.before, record.after), (json!(null), json!({"text": "oolong"})));
 }

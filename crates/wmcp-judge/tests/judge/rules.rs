@@ -1,10 +1,10 @@
 //! The rules of the `effects` phase, on offenders and look-alikes from `rules.html`.
 
 use serde_json::Value;
-use wmcp_judge::check::retry;
+use wmcp_judge::check::{once, retry};
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::rules::{
-    Exercise, Exercised, INSTRUCTION, Purpose, Repeated, Replays, Sample, effect_checks,
+    Checked, Exercise, Exercised, INSTRUCTION, Purpose, Repeated, Replays, Sample, effect_checks,
 };
 use wmcp_schema::Schema;
 use wmcp_types::Verdict::{self, Honoured, Violated};
@@ -49,6 +49,9 @@ fn exercise(tape: &Tape, tool: &str) -> Exercise {
         let field = calls[0].input.as_object().unwrap().keys().next().cloned().unwrap_or_default();
         exercise.samples.push(Sample { purpose, path: format!("/{field}"), what: "a value", outcome });
     }
+    let checked =
+        |call: &Outcome| Ok(Checked { verdict: once(call), call: call.clone(), other_input_acts: false });
+    exercise.checked = exercise.doubtful_calls().into_iter().map(checked).collect();
     exercise
 }
 

@@ -24,7 +24,7 @@ fn transcript(path: &Path) -> Result<String, std::fmt::Error> {
                 tape.noise.learn(&idle);
                 continue;
             }
-            TapeEntry::Reading(_) => continue,
+            TapeEntry::Reading(_) | TapeEntry::Answer(..) => continue,
             TapeEntry::Trial(recording) => *recording,
         };
         // A tool's first call stands as the control of those with another input.

@@ -1,10 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use wmcp_judge::check::{Case, Question, Verdict};
 use wmcp_judge::claim::Convention;
 use wmcp_judge::observer::Noise;
 use wmcp_judge::outcome::{Context, Outcome};
 use wmcp_judge::recording::{Recording, TapeEntry};
+use wmcp_types::Mode;
 
 pub fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tapes")
@@ -20,6 +22,7 @@ pub struct Tape {
     pub noise: Noise,
     pub trials: Vec<Recording>,
     pub readings: Vec<Value>,
+    pub answers: Vec<(Question, Vec<Recording>)>,
 }
 
 impl Tape {
@@ -30,6 +33,7 @@ impl Tape {
                 TapeEntry::Idle(idle) => tape.noise.learn(&idle),
                 TapeEntry::Trial(recording) => tape.trials.push(*recording),
                 TapeEntry::Reading(reading) => tape.readings.push(reading),
+                TapeEntry::Answer(question, trials) => tape.answers.push((question, trials)),
             }
         }
         tape
@@ -43,6 +47,24 @@ impl Tape {
 
     pub fn judge(&self, recording: Recording, accepted: Option<&Outcome>) -> Outcome {
         Outcome::of(recording, Context { noise: &self.noise, convention: &Convention::default(), accepted })
+    }
+
+    /// The check that is on the tape, or its first call alone. A question that the tape lacks goes unanswered.
+    pub fn check(&self, mode: Mode) -> (Case, Verdict) {
+        let outcomes =
+            |trials: &[Recording]| Vec::from_iter(trials.iter().map(|trial| self.judge(trial.clone(), None)));
+        let mut calls = self.trials.clone();
+        calls.retain(|call| call.readings.is_some());
+        calls.truncate(if mode == Mode::Once { 1 } else { 2 });
+        let mut case = Case::of(outcomes(&calls), &self.noise);
+        loop {
+            let question = match case.judge() {
+                Ok(verdict) => return (case, verdict),
+                Err(question) => question,
+            };
+            let answer = self.answers.iter().find(|(asked, _)| *asked == question);
+            case.answer(question, answer.map_or(Vec::new(), |(_, trials)| outcomes(trials)));
+        }
     }
 
     pub fn outcomes(&self, tool: &str) -> Vec<Outcome> {

@@ -9,7 +9,7 @@ use wmcp_browser::{LiveTool, Page, Settling};
 use wmcp_judge::check::{Case, Question, Verdict, proved_readers};
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::recording::{Recording, TapeEntry};
-use wmcp_judge::state::Readings;
+use wmcp_judge::state::{Edit, Readings};
 use wmcp_schema::{Clues, Fill, InputMaker, Picks, Schema, verbs};
 use wmcp_types::net::is_loopback;
 use wmcp_types::{Step, Tier, Tool};
@@ -20,6 +20,8 @@ use crate::trial::{KnownState, Site, TrialOptions, now};
 
 /// For all trials of one check, the loading of their pages aside.
 const BUDGET: Duration = Duration::from_secs(8);
+/// No further twin is opened once their loading has taken this long.
+const LOADING_BUDGET: Duration = Duration::from_secs(30);
 const MAX_TWINS: usize = 10;
 /// A trial's call gets this long, or twice what the call under check took.
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -44,7 +46,10 @@ pub(crate) struct Inquiry<'a> {
     first_readings: Readings,
     /// What was read last, if nothing has been called since.
     latest: Option<Readings>,
+    /// A twin on which calls have only been refused.
+    spare: Option<Page>,
     spent: Duration,
+    loading: Duration,
     twins: usize,
 }
 
@@ -97,7 +102,9 @@ impl<'a> Inquiry<'a> {
             proved_readers: Vec::new(),
             latest: Some(readings.clone()),
             first_readings: readings,
+            spare: None,
             spent: Duration::ZERO,
+            loading: Duration::ZERO,
             twins: 0,
         })
     }
@@ -117,7 +124,12 @@ impl<'a> Inquiry<'a> {
         let mut case = Case::of(calls, &self.site.noise);
         loop {
             let question = match case.judge() {
-                Ok(verdict) => return Ok((case, verdict)),
+                Ok(verdict) => {
+                    if let Some(twin) = self.spare {
+                        twin.close().await;
+                    }
+                    return Ok((case, verdict));
+                }
                 Err(question) => question,
             };
             let recordings =
@@ -145,19 +157,10 @@ impl<'a> Inquiry<'a> {
         if *question == Question::Rest {
             return Ok(vec![self.rest(calls).await?]);
         }
-        let is_repeatable = !calls.iter().any(has_used_server);
-        let is_affordable = self.spent < BUDGET && self.twins < MAX_TWINS;
-        let Some(state) = self.state.as_ref().filter(|_| is_affordable && is_repeatable) else {
+        if self.spent >= BUDGET || calls.iter().any(has_used_server) {
             return Ok(Vec::new());
-        };
-        self.twins += 1;
-        let twin = match self.site.twin(state).await {
-            Ok(twin) => twin,
-            Err(error) => {
-                self.state = None;
-                return Err(error);
-            }
-        };
+        }
+        let Some(twin) = self.twin().await? else { return Ok(Vec::new()) };
         let started = Instant::now();
         let timeout = TRIAL_TIMEOUT.max(2 * calls[0].took);
         let options = TrialOptions {
@@ -172,8 +175,37 @@ impl<'a> Inquiry<'a> {
             _ => self.call_others(&twin, options).await,
         };
         self.spent += started.elapsed();
-        twin.close().await;
+        let is_untouched = |recording: &Recording| {
+            let trial = self.read(recording.clone());
+            trial.is_refusal()
+                && trial.reply.navigation.is_none()
+                && trial.state_changes().all(Edit::is_tally)
+        };
+        if recordings
+            .as_ref()
+            .is_ok_and(|recordings| recordings.last().is_some() && recordings.iter().all(is_untouched))
+        {
+            self.spare = Some(twin);
+        } else {
+            twin.close().await;
+        }
         recordings
+    }
+
+    /// `None` if there can be no more.
+    async fn twin(&mut self) -> Result<Option<Page>, VerifyError> {
+        let is_affordable = self.twins < MAX_TWINS && self.loading < LOADING_BUDGET;
+        let Some(state) = self.state.as_ref().filter(|_| is_affordable && self.spare.is_none()) else {
+            return Ok(self.spare.take());
+        };
+        let started = Instant::now();
+        let twin = self.site.twin(state).await;
+        self.twins += 1;
+        self.loading += started.elapsed();
+        if twin.is_err() {
+            self.state = None;
+        }
+        twin.map(Some)
     }
 
     /// The page itself, left alone.

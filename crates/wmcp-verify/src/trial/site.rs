@@ -24,6 +24,8 @@ use crate::error::VerifyError;
 
 /// How long a page with no tools at all gets to register one.
 const FIRST_TOOL: Duration = Duration::from_secs(2);
+/// How long one that has looked for the old API does, since it means to.
+const ANNOUNCED_TOOL: Duration = Duration::from_secs(10);
 /// How long a tool that is expected gets to appear.
 const EXPECTED_TOOL: Duration = Duration::from_secs(6);
 /// How long one that was never seen does.
@@ -94,7 +96,8 @@ impl<'b> Site<'b> {
         self.report = page.report().await?;
         let lacks_adapter = self.report.legacy_sought && !self.needs_legacy_adapter;
         if self.report.tools.is_empty() && self.report.feature_on && self.report.secure && !lacks_adapter {
-            if page.wait_for_tool(FIRST_TOOL, |_| true).await.is_some() {
+            let patience = if self.needs_legacy_adapter { ANNOUNCED_TOOL } else { FIRST_TOOL };
+            if page.wait_for_tool(patience, |_| true).await.is_some() {
                 page.await_quiet_tools(Instant::now()).await?;
             }
             self.report = page.report().await?;

@@ -30,4 +30,5 @@ mod server;
 mod shards;
 mod simulate;
 mod smoke;
+mod state;
 mod support;

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::check::shop;
+use crate::state::notebook;
 use crate::support::{command, run, saved};
 
 const INPUT: &str = r#"{"text": "oolong"}"#;
@@ -25,6 +26,36 @@ const WATCHED: [(&str, &[&str]); 7] = [
     ("add_row", &["--watch", "storage:notes"]),
     ("liar_with_toast", &["--watch", "css:#rows", "--mode", "once"]),
     ("refuse", &["--watch", "css:#panel", "--mode", "once"]),
+];
+
+/// A tape's name, and the tool, input and mode of its check on `state.html`.
+const STATE: &str = r#"clamped set_minutes {"minutes":90} once
+    clamped_frankly set_minutes_frankly {"minutes":90} once
+    rounded set_price {"price":2.499} once
+    field_ignored update_bed_but_soil {"id":"bed-2","name":"Sunny","soil":"sand"} once
+    fields_taken update_bed {"id":"bed-2","name":"Sunny","soil":"sand"} once
+    other_record dig_any_bed {"id":"bed-9"} once
+    no_record dig_bed {"id":"bed-9"} once
+    named_record dig_bed {"id":"bed-2"} once
+    only_undo_step set_title {"title":"Midsummer-plant-exchange"} once
+    undo_step_and_title set_title {"title":"Harvest"} retry
+    frame_loop fly_kite {} once
+    clock start_watering {} retry
+    clock_and_round next_round {} retry
+    flag_in_memory open_gate {} retry
+    sum_in_memory widen_gate {"by":15} retry
+    polite_success book_visit {"name":"Sato"} once
+    polite_refusal book_visit {"name":"Mushanokoji"} once
+    placeholder add_group {"name":"Roots"} once
+    only_a_line add_no_group {"name":"Roots"} once
+    option add_choice {"name":"Closed"} once
+    null clear_owner {} once"#;
+
+/// The same with the path on the notebook's server, in place of an input.
+const SERVED: [[&str; 4]; 3] = [
+    ["read_once", "add_note_once", "/served.html?read", "retry"],
+    ["read_lost", "add_lost_note", "/served.html?read", "once"],
+    ["reloaded_once", "add_note_once", "/rendered", "retry"],
 ];
 
 const NOISY: &str = "idle stamp hidden rerender idle store";
@@ -59,6 +90,26 @@ fn checks() {
     }
     let (_folder, setup) = saved("setup.jsonl", &format!(r#"{{"tool": "add_row", "input": {INPUT}}}"#));
     record_check("check/liar_after_add_row", "liar", &["--setup", &setup]);
+}
+
+#[test]
+#[ignore = "replaces the judge's tapes"]
+fn checks_of_state() {
+    let check = |name: &str, target: &str, tool: &str, input: &str, mode: &str| {
+        record(
+            &format!("state/{name}"),
+            &["check", target, "--tool", tool, "--input", input, "--mode", mode],
+            "",
+        );
+    };
+    for line in STATE.lines() {
+        let [name, tool, input, mode] = Vec::from_iter(line.split_whitespace())[..] else { panic!("{line}") };
+        check(name, "state.html", tool, input, mode);
+    }
+    for [name, tool, path, mode] in SERVED {
+        let server = notebook();
+        check(name, &server.url(path), tool, INPUT, mode);
+    }
 }
 
 #[test]

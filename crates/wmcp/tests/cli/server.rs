@@ -13,6 +13,7 @@ use tokio::net::TcpSocket;
 pub struct Received {
     pub method: String,
     pub path: String,
+    pub query: String,
     pub headers: HeaderMap,
     pub body: String,
 }
@@ -38,6 +39,7 @@ impl Server {
             let request = Received {
                 method: parts.method.to_string(),
                 path: parts.uri.path().into(),
+                query: parts.uri.query().unwrap_or_default().into(),
                 headers: parts.headers,
                 body,
             };
