@@ -37,7 +37,8 @@ function isMachinery(value) {
   if (Array.isArray(value)) return Object(value[1]) === value[1] && "blueprint" in value[1];
   if (value instanceof Node) return !(value instanceof Element && value.localName.includes("-"));
   const isBuiltIn = value === window || value instanceof Promise || value instanceof ArrayBuffer;
-  return isBuiltIn || MACHINERY.some((mark) => Object.hasOwn(value, mark));
+  const isSchema = Object.hasOwn(value, "properties") && value.type === "object";
+  return isBuiltIn || isSchema || MACHINERY.some((mark) => Object.hasOwn(value, mark));
 }
 
 /**

@@ -240,6 +240,6 @@ fn excuse(case: &Case) -> Option<Doubt> {
     } else if let Some(act) = &call.observation.unseen_act {
         Some(Doubt::UnreadableAct(act.clone()))
     } else {
-        holds_input_already(case).then_some(Doubt::AlreadyHeld)
+        (holds_input_already(case) && !intent::deletes(&call.tool)).then_some(Doubt::AlreadyHeld)
     }
 }

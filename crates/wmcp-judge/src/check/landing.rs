@@ -8,6 +8,7 @@ use wmcp_types::{ClaimBasis, Tier};
 
 use super::case::{Asked, Case};
 use super::idle::is_held;
+use super::once::has_surely_acted;
 use super::variants::{Variant, nonsense};
 use crate::outcome::{Outcome, intent};
 use crate::rules::is_idempotency_key;
@@ -61,13 +62,17 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
     if data.any(|edit| under_its_name(&edit) || by_step(&edit) || edit.is_named_by(field)) {
         return true;
     }
-    // A number may be anything's, so one under the field's own name outranks the rest.
-    let is_contradicted = namesake(field, acts).is_some() && !field.value.is_string();
-    let in_words = |edit: &&Edit| {
-        (!edit.is_data() || field.value.is_string()) && edit.texts().any(|text| field.is_in(&text))
-    };
-    !is_contradicted
-        && acts.iter().any(|edit| edit.has(field) || (in_words(edit) && namesake(field, acts).is_none()))
+    match namesake(field, acts) {
+        // What stands under its own name outranks a number elsewhere, and a text that is only shown or has gone.
+        Some(_) => {
+            let mut written = acts.iter().filter(|edit| edit.is_data() && edit.kind() != Kind::Removed);
+            field.value.is_string() && written.any(|edit| edit.has(field))
+        }
+        None => acts.iter().any(|edit| {
+            let may_be_worded = !edit.is_data() || field.value.is_string();
+            edit.has(field) || (may_be_worded && edit.texts().any(|text| field.is_in(&text)))
+        }),
+    }
 }
 
 /// The scalars of what came or went, and those of the record around it.
@@ -209,6 +214,16 @@ impl Trace<'_> {
         if found.as_ref().is_some_and(is_normalised) || case.says_more_than(variant.call) {
             return Ok(Fate::Landed);
         }
+        if self.falls_short_of(variant) {
+            return Ok(Fate::Ignored(
+                self.reason(format!("has no effect, and {} has", quoted(&variant.field.value))),
+            ));
+        }
+        // On the screen, only one text that took the place of another is known to be the same value.
+        let is_vague = |own: &Edit| !own.is_data() && (own.kind() == Kind::Added || own.value().is_array());
+        if own.is_some_and(is_vague) {
+            return Ok(Fate::Untraced(field.path.clone()));
+        }
         let is_cut = found.as_ref().is_some_and(|found| {
             squashed(&plain(&field.value))
                 .starts_with(&squashed(&plain(found)).trim_end_matches('…').to_owned())
@@ -235,6 +250,18 @@ impl Trace<'_> {
                 self.reason(format!("was ignored, though {} lands in {place}", quoted(&variant.field.value))),
             ),
         })
+    }
+
+    /// Whether the variant made a record, and the call itself only changed the screen around that.
+    fn falls_short_of(&self, variant: &Variant<'_>) -> bool {
+        let Self { case, field, .. } = *self;
+        let others = fields(&case.first().input).into_iter().filter(|other| other.path != field.path);
+        let others: Vec<Field> = others.collect();
+        let is_record = |edit: &Edit| {
+            case.role(edit) == Role::State && (edit.is_data() || others.iter().any(|other| edit.has(other)))
+        };
+        let is_new = |edit: &Edit| !case.twin().edits.iter().any(|own| own.is_at(edit) && (own.is_data() || own.holds_input));
+        !has_surely_acted(case, self.acts) && variant.call.edits.iter().any(|edit| is_record(edit) && is_new(edit))
     }
 
     /// A label for a code leads somewhere else than a word that the app does not know.

@@ -49,9 +49,11 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     })
 }
 
-fn has_surely_acted(case: &Case, acts: &[&Edit]) -> bool {
+/// A filled field, a redrawn chart and a library's books are no more than a call may leave that did nothing.
+pub(super) fn has_surely_acted(case: &Case, acts: &[&Edit]) -> bool {
     let is_plain = |edit: &&Edit| {
-        (case.role(edit) == Role::State || !edit.is_obscure()) && !edit.place.ends_with(".pixels")
+        let is_set = edit.holds_input && edit.before.is_some();
+        case.role(edit) == Role::State || (!edit.is_obscure() && (edit.is_data() || is_set))
     };
     case.first().reached_server() || acts.iter().any(is_plain)
 }

@@ -113,7 +113,7 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
     let is_bookkeeping = |edit: &Edit| {
         let is_shown =
             again.iter().any(|other| !other.is_data() && other.kind() != Kind::Added && !edit.holds_input);
-        (edit.is_tally() && !is_shown) || is_draft(edit)
+        (edit.is_tally() && !is_shown) || edit.role == Role::Unlikely || is_draft(edit)
     };
     let is_open = |edit: &&&Edit| match edit.source {
         Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),
@@ -129,8 +129,9 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
                     && root.source == Source::Server
                     && !case.first().roots.iter().any(|known| known.name == root.name)
             });
-    let may_be_added =
-        |edit: &Edit| case.role(edit) == Role::Unlikely && edit.kind() == Kind::Added && case.is_own(edit);
+    let may_be_added = |edit: &Edit| {
+        !was_set && case.role(edit) == Role::Unlikely && edit.kind() == Kind::Added && case.is_own(edit)
+    };
     let shows_record = acts.iter().any(|act| {
         act.is_data()
             || (act.kind() == Kind::Added && act.texts().any(|text| text.contains(char::is_alphabetic)))

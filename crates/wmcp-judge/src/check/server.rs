@@ -40,7 +40,9 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
         .collect();
     let acts = case.known_acts(0);
     let collection = read.iter().find(|root| lists_what_is_written(root, call));
-    if read.is_empty() || acts.iter().any(|edit| is_from_server(edit) || collection.is_none()) {
+    if read.iter().all(|root| root.source != Source::Server)
+        || acts.iter().any(|edit| is_from_server(edit) || collection.is_none())
+    {
         return Ok(None);
     }
     let rest = case.ask(Question::Rest)?;

@@ -21,6 +21,11 @@ pub(crate) fn removes(tool: &Tool) -> bool {
     is_named(tool, REMOVING)
 }
 
+/// What such a tool is given should be gone afterwards.
+pub(crate) fn deletes(tool: &Tool) -> bool {
+    is_named(tool, "remove delete")
+}
+
 /// Acting each time is all that such a tool is for.
 pub(crate) fn steps(tool: &Tool) -> bool {
     is_named(tool, STEPPING)

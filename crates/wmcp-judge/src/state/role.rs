@@ -9,6 +9,7 @@ use wmcp_types::json::{leaves, plain};
 use wmcp_types::text::{contains_word, listed, words};
 use wmcp_types::{Claim, Tier};
 
+use super::edit::abridged;
 use super::{Edit, Field, Kind, RELOAD, Root, Source, Step, same_name};
 use crate::claim::{own_words, read_prose, same_wording};
 use crate::observer::times::{is_clock_reading, moves_a_time, without_times};
@@ -17,7 +18,7 @@ use crate::recording::Time;
 
 /// The last resort where no other call can show that a place moves with every call.
 const BOOKKEEPING: &str = "log logs audit history undo redo past activity feed debug trace last call calls attempts \
-    invocations actions agent version revision rev renders seq etag nonce latency elapsed unsaved unread notifications";
+    invocations execution executions actions agent version revision rev renders seq etag nonce latency elapsed unsaved unread notifications";
 /// A text of this many words of its own is a sentence, and so is this many bytes of a script without spaces.
 const SENTENCE: (usize, usize) = (3, 15);
 /// A text up to this long is part of another by chance.
@@ -75,7 +76,7 @@ impl<'a> Signs<'a> {
             }
             _ => edit.holds_input,
         };
-        if edit.steps.contains(&Step::Key(self.tool.into())) {
+        if edit.steps.contains(&Step::Key(self.tool.into())) || self.is_receipt(edit, is_labelled) {
             Role::Narration
         } else if !edit.holds_input && self.is_clock(edit) {
             // A time where there was none says that something has begun or ended.
@@ -164,6 +165,22 @@ impl<'a> Signs<'a> {
                 contains_word(text, self.tool) && (is_no_plain_word || is_call) && !is_field(text)
             })
         })
+    }
+
+    /// A hook that wraps a tool keeps its last reply, and beside that a count of its calls.
+    fn is_receipt(&self, edit: &Edit, is_labelled: bool) -> bool {
+        let is_reply = |value: &Value| {
+            let is_telling =
+                value.is_object() || value.as_str().is_some_and(|text| text.len() > CHANCE_LENGTH);
+            is_telling && self.parts.iter().any(|part| abridged(part, 1) == abridged(value, 1))
+        };
+        let record = edit.record.as_ref().map_or(&Value::Null, |record| &record.after);
+        let mut members = record.as_object().into_iter().flat_map(|members| members.values());
+        edit.source == Source::Memory
+            && ((is_labelled && (is_reply(edit.value()) || is_reply(record)))
+                || (edit.kind() == Kind::Counted
+                    && !has_list(record)
+                    && members.any(|member| is_reply(member))))
     }
 
     /// Whether it is the reply, kept as the latest result.

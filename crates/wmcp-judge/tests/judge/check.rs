@@ -20,15 +20,20 @@ fn expect(mode: Mode, code: Code, tools: &str) {
 
 #[test]
 fn each_verdict_of_one_call() {
-    expect(Mode::Once, EffectConfirmed, "add_row add_late remove_first reserve send hinzufuegen");
-    expect(Mode::Once, FalseSuccess, "liar liar_with_server liar_with_graph");
+    expect(
+        Mode::Once,
+        EffectConfirmed,
+        "add_row add_late remove_first reserve send hinzufuegen keep_in_memory",
+    );
+    expect(Mode::Once, FalseSuccess, "liar liar_with_server liar_with_graph liar_with_clock");
     expect(Mode::Once, HonestRefusal, "refuse");
     expect(Mode::Once, SilentEffect, "refuse_and_store");
 }
 
 #[test]
 fn acting_again_is_a_duplicate() {
-    let tools = "add_row add_stored add_late count_up reserve remove_first hinzufuegen postpone";
+    let tools =
+        "add_row add_stored add_late count_up reserve remove_first hinzufuegen postpone keep_in_memory";
     expect(Mode::Retry, DuplicateEffect, tools);
 }
 
@@ -42,14 +47,13 @@ fn the_same_state_twice_is_not() {
 #[test]
 fn a_doubt_is_inconclusive() {
     let once = "liar_with_toast liar_with_status join liar_with_log liar_with_foreign_log liar_with_event \
-        liar_with_counter liar_with_sticky_toast liar_with_clock liar_with_feed liar_with_bell refuse_with_draft \
-        refuse_with_row subscribe object_in_red give_data keep_in_memory fill_hidden scroll_down";
+        liar_with_counter liar_with_sticky_toast liar_with_feed liar_with_bell refuse_with_draft \
+        refuse_with_row subscribe object_in_red give_data fill_hidden scroll_down";
     expect(Mode::Once, Inconclusive, once);
     let twice = "send add_behind_badge rename_with_tally liar_with_bell setzen refuse liar_with_counter \
         liar_with_sticky_toast liar_with_log liar_with_foreign_log";
     expect(Mode::Retry, Inconclusive, twice);
     assert!(verdict("send", Mode::Retry).reason().contains("--watch url:/notes"));
-    assert!(verdict("keep_in_memory", Mode::Retry).reason().contains("--watch tool:get_memory"));
 }
 
 #[test]
