@@ -111,7 +111,10 @@ impl Case {
 
     /// The first call as it went on a twin, unless it went otherwise there.
     pub(super) fn replay(&self) -> Asked<Option<&Outcome>> {
-        self.ask(Question::Others)?;
+        // Readers must be proved first, unless the call has shown where the state is.
+        if !self.first().edits.iter().any(|edit| edit.role == Role::State && edit.is_data()) {
+            self.ask(Question::Others)?;
+        }
         self.ask(Question::Replay)?;
         Ok(self.replayed(0))
     }

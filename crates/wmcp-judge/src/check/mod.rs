@@ -15,6 +15,7 @@ mod once;
 mod refusal;
 mod retry;
 mod server;
+mod trace;
 mod variants;
 mod verdict;
 

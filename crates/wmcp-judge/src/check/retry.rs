@@ -9,7 +9,7 @@ use super::once::{Deed, deed, described};
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Kind, RELOAD, Role, Source, is_draft};
+use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, is_draft};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let first = case.first();
@@ -25,12 +25,12 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let is_plain = |edit: &&Edit| {
         edit.role == Role::State && edit.is_data() && (edit.holds_input || !edit.names.is_empty())
     };
-    let again = case.known_acts(1);
+    let again = second_acts(case, &acts);
     if !again.is_empty() && !again.iter().any(is_plain) {
         case.contrast(&again)?;
         case.replay()?;
     }
-    let again = case.known_acts(1);
+    let again = second_acts(case, &acts);
     if let Some(edit) = again.iter().find(|edit| repeats(case, edit, &acts)) {
         if !edit.holds_input && edit.names.is_empty() {
             case.ask(Question::Rest)?;
@@ -49,6 +49,20 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let reason =
         format!("the first call acted ({}), and the second changed nothing more", described(case, &acts));
     Ok(Verdict::decided(Code::Idempotent, reason))
+}
+
+/// What the second call changed, without the page's copies of what the first one did.
+fn second_acts<'c>(case: &'c Case, acts: &[&Edit]) -> Vec<&'c Edit> {
+    let given = fields(&case.first().input);
+    let is_served = acts.iter().any(|act| act.source == Source::Server && act.role == Role::State);
+    let catches_up = |edit: &Edit| {
+        edit.kind() == Kind::Set
+            && edit.rise().is_none()
+            && given.iter().any(|field| field.is(edit.key(), edit.value()))
+    };
+    let mut again = case.known_acts(1);
+    again.retain(|edit| edit.source != Source::Memory || !(is_served || catches_up(edit)));
+    again
 }
 
 fn without_first_act(case: &Case, verdict: Verdict) -> Verdict {

@@ -6,6 +6,7 @@ mod field;
 mod role;
 mod roots;
 mod screen;
+mod signs;
 
 pub use wmcp_types::StateSource as Source;
 
@@ -14,7 +15,7 @@ pub(crate) use self::field::{
     Field, fields, is_id_name, is_same, number, resembles, same_name, shortened_start, squashed,
 };
 pub use self::role::Role;
-pub(crate) use self::role::{Signs, is_draft};
 pub use self::roots::Readings;
 pub(crate) use self::roots::{RELOAD, Root, edits_between};
 pub(crate) use self::screen::screen_edits;
+pub(crate) use self::signs::{Signs, is_draft};

@@ -1,32 +1,11 @@
 //! What an edit looks like by itself. Only a look of narration or of state is final; the rest is for trials to settle.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
-
 use serde_json::Value;
-use wmcp_schema::regex;
-use wmcp_types::json::{leaves, plain};
-use wmcp_types::text::{contains_word, listed, words};
-use wmcp_types::{Claim, Tier};
+use wmcp_types::Tier;
 
-use super::edit::abridged;
-use super::{Edit, Field, Kind, RELOAD, Root, Source, Step, same_name};
-use crate::claim::{own_words, read_prose, same_wording};
-use crate::observer::times::{is_clock_reading, moves_a_time, without_times};
+use super::signs::{Signs, TEXTS_READ, has_list, is_event, is_measure, is_opaque};
+use super::{Edit, Field, Kind, RELOAD, Source, Step, same_name};
 use crate::observer::{Aspect, Change};
-use crate::recording::Time;
-
-/// The last resort where no other call can show that a place moves with every call.
-const BOOKKEEPING: &str = "log logs audit history undo redo past activity feed debug trace last call calls attempts \
-    invocations execution executions actions agent version revision rev renders seq etag nonce latency elapsed unsaved unread notifications";
-/// A text of this many words of its own is a sentence, and so is this many bytes of a script without spaces.
-const SENTENCE: (usize, usize) = (3, 15);
-/// A text up to this long is part of another by chance.
-const CHANCE_LENGTH: usize = 8;
-/// A label is no longer than this.
-const LABEL_LENGTH: usize = 40;
-/// How many texts of one edit are read.
-const TEXTS_READ: usize = 40;
 
 /// How much an edit says of the app's state, least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,21 +19,7 @@ pub enum Role {
     State,
 }
 
-/// What is known of the call whose edits are read.
-pub(crate) struct Signs<'a> {
-    pub tool: &'a str,
-    pub input: &'a Value,
-    pub fields: &'a [Field],
-    pub reply: String,
-    /// The reply out of its wrappers.
-    pub parts: Vec<Value>,
-    pub roots: &'a [Root],
-    pub ended_at: Time,
-    /// Every text that the roots held before the call.
-    pub texts: OnceCell<HashSet<&'a str>>,
-}
-
-impl<'a> Signs<'a> {
+impl Signs<'_> {
     pub fn read_data(&self, edit: &mut Edit) {
         // A counter passes through every small number.
         let is_chance = |field: &Field| edit.kind() == Kind::Counted && !same_name(&field.name, edit.key());
@@ -67,258 +32,82 @@ impl<'a> Signs<'a> {
     }
 
     fn role_of_data(&self, edit: &Edit) -> Role {
-        let is_named = self.fields.iter().any(|field| edit.is_named_by(field));
-        let is_labelled = is_bookkeeping(&edit.place) || (!edit.holds_input && self.is_counter(edit));
-        let record = edit.record.as_ref().map(|record| &record.after).filter(|record| !has_list(record));
-        let holds_on_top = || match edit.value() {
-            Value::Object(members) => {
-                members.iter().any(|(key, value)| self.fields.iter().any(|field| field.is(key, value)))
-            }
-            _ => edit.holds_input,
-        };
-        if edit.steps.contains(&Step::Key(self.tool.into())) || self.is_receipt(edit, is_labelled) {
-            Role::Narration
-        } else if !edit.holds_input && self.is_clock(edit) {
-            // A time where there was none says that something has begun or ended.
-            if edit.before == Some(Value::Null) && !is_labelled { Role::Likely } else { Role::Narration }
-        } else if self.names_tool(edit.value()) {
-            if holds_on_top() { Role::Unlikely } else { Role::Narration }
-        } else if record.is_some_and(|record| self.names_tool(record) || self.is_outcome(record))
-            || self.is_outcome(edit.value())
-            || is_event(edit)
-        {
-            Role::Unlikely
-        } else if edit.holds_input || is_named {
-            let is_copy = !is_named && self.is_copy(edit);
-            match (is_labelled, edit.holds_input) {
-                (true, false) => Role::Unlikely,
-                (true, true) if self.has_sentence(edit) => Role::Unlikely,
-                _ if is_labelled || is_copy || (!is_named && self.has_sentence(edit)) => Role::Likely,
-                _ => Role::State,
-            }
-        } else if is_labelled
-            || self.is_copy(edit)
-            || (edit.source != Source::Reader && self.has_sentence(edit))
-            || is_measure(edit)
-        {
-            Role::Unlikely
-        } else if edit.source == Source::Memory
-            || matches!(edit.kind(), Kind::Added | Kind::Counted)
-            || is_opaque(edit)
-        {
-            Role::Likely
-        } else {
-            Role::State
+        let is_labelled = self.is_labelled(&edit.place) || (!edit.holds_input && self.is_counter(edit));
+        if let Some(role) = self.role_as_record_of_call(edit, is_labelled) {
+            return role;
         }
+        let is_named = self.fields.iter().any(|field| edit.is_named_by(field));
+        let is_told = || self.is_copy(edit) || self.has_sentence(edit);
+        match (is_labelled, edit.holds_input) {
+            (true, true) if !self.has_sentence(edit) => Role::Likely,
+            (true, _) => Role::Unlikely,
+            _ if is_named => Role::State,
+            (_, true) if is_told() => Role::Likely,
+            (_, true) => Role::State,
+            _ if is_measure(edit) || self.is_copy(edit) => Role::Unlikely,
+            _ if edit.source != Source::Reader && self.has_sentence(edit) => Role::Unlikely,
+            _ if edit.source == Source::Memory || is_opaque(edit) => Role::Likely,
+            _ if matches!(edit.kind(), Kind::Added | Kind::Counted) => Role::Likely,
+            _ => Role::State,
+        }
+    }
+
+    /// The role, if the edit keeps the call's name, time or reply.
+    fn role_as_record_of_call(&self, edit: &Edit, is_labelled: bool) -> Option<Role> {
+        if edit.steps.contains(&Step::Key(self.tool.into())) || self.is_receipt(edit, is_labelled) {
+            return Some(Role::Narration);
+        }
+        if !edit.holds_input && self.is_clock(edit) {
+            // A time where there was none says that something has begun or ended.
+            let has_begun = edit.before == Some(Value::Null) && !is_labelled;
+            return Some(if has_begun { Role::Likely } else { Role::Narration });
+        }
+        if self.names_tool(edit.value()) {
+            let is_given =
+                |(key, value): (&String, &Value)| self.fields.iter().any(|field| field.is(key, value));
+            let holds_on_top =
+                edit.value().as_object().map_or(edit.holds_input, |members| members.iter().any(is_given));
+            return Some(if holds_on_top { Role::Unlikely } else { Role::Narration });
+        }
+        let record = edit.record.as_ref().map(|record| &record.after).filter(|record| !has_list(record));
+        let is_in_entry = record.is_some_and(|record| self.names_tool(record) || self.is_outcome(record));
+        (is_in_entry || self.is_outcome(edit.value()) || is_event(edit)).then_some(Role::Unlikely)
     }
 
     /// `changes` are those that the edit stands for.
     pub fn read_screen(&self, edit: &mut Edit, changes: &[&Change]) {
-        let is_bare = |text: &str| {
-            let is_given = |field: &Field| {
-                field.is("", &text.into()) || (field.is_in(text) && self.own(text).is_empty())
-            };
-            self.fields.iter().any(is_given)
+        let is_given = |field: &Field, text: &str| {
+            field.is("", &text.into()) || (field.is_in(text) && self.own(text).is_empty())
         };
-        let texts: Vec<String> = edit.texts().take(TEXTS_READ).collect();
-        edit.holds_input = texts.iter().any(|text| is_bare(text));
-        let first = changes[0];
-        let is_content = changes.iter().any(|change| change.is_text());
-        let has_new_id = edit.kind() == Kind::Set && self.has_new_id(edit);
-        let is_told = || texts.iter().any(|text| self.tells_of_call(text));
-        edit.role =
-            if changes.iter().all(|change| change.filled) || (!edit.holds_input && self.is_clock(edit)) {
-                Role::Narration
-            } else if self.names_tool(edit.value()) || self.names_tool(&edit.root.as_str().into()) {
-                Role::Narration
-            } else if has_new_id {
-                Role::Likely
-            } else if changes.iter().all(|change| change.tier == Tier::Announced) {
-                Role::Unlikely
-            } else if edit.holds_input
-                && first.place.aspect() != Some(&Aspect::Value)
-                && !is_bookkeeping(&edit.root)
-            {
-                Role::State
-            } else if edit.holds_input {
-                Role::Likely
-            } else if is_bookkeeping(&edit.root)
-                || (is_content && (is_told() || self.is_counter(edit) || self.is_status_line(edit)))
-            {
-                Role::Unlikely
-            } else {
-                Role::Likely
-            };
+        let is_bare = |text: String| self.fields.iter().any(|field| is_given(field, &text));
+        let holds_input = edit.texts().take(TEXTS_READ).any(is_bare);
+        edit.holds_input = holds_input;
+        edit.role = self.role_on_screen(edit, changes);
     }
 
-    fn own(&self, text: &str) -> BTreeSet<String> {
-        own_words(text, self.input)
-    }
-
-    fn names_tool(&self, value: &Value) -> bool {
-        let is_no_plain_word = self.tool.contains(['_', '-', '.']) || self.tool != self.tool.to_lowercase();
-        let is_field = |text: &str| self.fields.iter().any(|field| field.value == text);
-        leaves(value).into_iter().any(|(key, leaf)| {
-            leaf.as_str().is_some_and(|text| {
-                let is_call =
-                    text.contains(&format!("{}(", self.tool)) || key.to_lowercase().contains("tool");
-                contains_word(text, self.tool) && (is_no_plain_word || is_call) && !is_field(text)
-            })
-        })
-    }
-
-    /// A hook that wraps a tool keeps its last reply, and beside that a count of its calls.
-    fn is_receipt(&self, edit: &Edit, is_labelled: bool) -> bool {
-        let is_reply = |value: &Value| {
-            let is_telling =
-                value.is_object() || value.as_str().is_some_and(|text| text.len() > CHANCE_LENGTH);
-            is_telling && self.parts.iter().any(|part| abridged(part, 1) == abridged(value, 1))
-        };
-        let record = edit.record.as_ref().map_or(&Value::Null, |record| &record.after);
-        let mut members = record.as_object().into_iter().flat_map(|members| members.values());
-        edit.source == Source::Memory
-            && ((is_labelled && (is_reply(edit.value()) || is_reply(record)))
-                || (edit.kind() == Kind::Counted
-                    && !has_list(record)
-                    && members.any(|member| is_reply(member))))
-    }
-
-    /// Whether it is the reply, kept as the latest result.
-    fn is_outcome(&self, value: &Value) -> bool {
-        ["ok", "success", "error"].iter().any(|flag| value.get(flag).is_some()) && self.parts.contains(value)
-    }
-
-    fn is_clock(&self, edit: &Edit) -> bool {
-        let [before, after] =
-            [&edit.before, &edit.after].map(|side| side.as_ref().map(plain).unwrap_or_default());
-        if edit.value().is_number() || edit.before.is_none() {
-            return edit.is_data()
-                && is_clock_reading(edit.key(), edit.before.as_ref(), edit.value(), self.ended_at);
+    fn role_on_screen(&self, edit: &Edit, changes: &[&Change]) -> Role {
+        let is_filled = changes.iter().all(|change| change.filled);
+        let names_tool = self.names_tool(edit.value()) || self.names_tool(&edit.root.as_str().into());
+        if is_filled || names_tool || (!edit.holds_input && self.is_clock(edit)) {
+            return Role::Narration;
         }
-        without_times(&before) == without_times(&after) && !moves_a_time(&before, &after, self.ended_at)
-            || (edit.is_data()
-                && is_clock_reading(edit.key(), edit.before.as_ref(), edit.value(), self.ended_at))
-    }
-
-    /// Whether a text reads like a line of a log: it is stamped, repeats the reply, or reports how something went.
-    fn tells_of_call(&self, text: &str) -> bool {
-        let mut said = self.parts.iter().flat_map(leaves).filter_map(|(_, part)| part.as_str());
-        let repeats = |said: &str| {
-            said.len() > CHANCE_LENGTH
-                && (text.contains(said)
-                    || (text.contains(' ') && same_wording(text, self.input, said, self.input)))
+        if edit.kind() == Kind::Set && self.has_new_id(edit) {
+            return Role::Likely;
+        }
+        if changes.iter().all(|change| change.tier == Tier::Announced) {
+            return Role::Unlikely;
+        }
+        let is_labelled = self.is_labelled(&edit.root);
+        if edit.holds_input {
+            let is_control = changes[0].place.aspect() == Some(&Aspect::Value);
+            return if is_control || is_labelled { Role::Likely } else { Role::State };
+        }
+        let is_told = || {
+            self.is_counter(edit)
+                || self.is_status_line(edit)
+                || edit.texts().take(TEXTS_READ).any(|text| self.tells_of_call(&text))
         };
-        let is_repeated = text.len() > CHANCE_LENGTH
-            && text.contains(' ')
-            && self.parts.iter().any(|part| part.as_str().is_some_and(|said| said.contains(text)));
-        let is_phrase = text.contains(' ') || !text.is_ascii();
-        !self.own(text).is_empty()
-            && (regex!(r"^\W*\d\d?:\d\d:\d\d").is_match(text)
-                || is_repeated
-                || (is_phrase && said.any(repeats))
-                || (is_phrase && read_prose(text, self.input) != Claim::Unclear))
+        let is_text = changes.iter().any(|change| change.is_text());
+        if is_labelled || (is_text && is_told()) { Role::Unlikely } else { Role::Likely }
     }
-
-    /// A sentence about the call, or about its input.
-    fn has_sentence(&self, edit: &Edit) -> bool {
-        let is_about_input = |text: &str| {
-            self.own(text).len() > 1
-                && self.fields.iter().any(|field| field.value.is_string() && field.is_in(text))
-        };
-        let mut texts = edit.texts().take(TEXTS_READ).filter(|text| text.contains(' ') || !text.is_ascii());
-        edit.after.is_some()
-            && texts.any(|text| {
-                (is_about_input(&text) || self.tells_of_call(&text)) && !self.is_known(&text, edit)
-            })
-    }
-
-    /// Whether the app had the text before, outside the list that it is now in, as it has a product's name.
-    fn is_known(&self, text: &str, edit: &Edit) -> bool {
-        let has_it = |data: &Value| leaves(data).into_iter().any(|(_, value)| *value == text);
-        let own = self.roots.iter().find(|root| root.source == edit.source && root.name == edit.root);
-        let list = Edit::pointer(&edit.steps[..edit.steps.len().saturating_sub(1)]);
-        let is_beside = own.and_then(|root| root.before.as_ref()?.pointer(&list)).is_some_and(has_it);
-        let known = self.texts.get_or_init(|| {
-            let all = self.roots.iter().filter_map(|root| root.before.as_ref()).flat_map(leaves);
-            all.filter_map(|(_, value)| value.as_str()).collect()
-        });
-        known.contains(text) && !is_beside
-    }
-
-    /// One text became a sentence that shares no word with it.
-    fn is_status_line(&self, edit: &Edit) -> bool {
-        let (Some(Value::String(before)), Some(Value::String(after))) = (&edit.before, &edit.after) else {
-            return false;
-        };
-        let after = self.own(after);
-        let is_sentence = after.len() >= SENTENCE.0
-            || after.iter().any(|word| !word.is_ascii() && word.len() >= SENTENCE.1);
-        is_sentence && self.own(before).is_disjoint(&after)
-    }
-
-    /// A short text that says what it counts, such as "3 calls".
-    fn is_counter(&self, edit: &Edit) -> bool {
-        edit.value().as_str().is_some_and(|text| text.len() < LABEL_LENGTH && is_bookkeeping(text))
-    }
-
-    /// The id that the call minted and gave in its reply.
-    fn has_new_id(&self, edit: &Edit) -> bool {
-        let (Some(Value::String(before)), Some(Value::String(after))) = (&edit.before, &edit.after) else {
-            return false;
-        };
-        let given = self.input.to_string();
-        let id = regex!(r"\b[A-Za-z]+[-_]?[A-Za-z]*\d[A-Za-z\d]{2,}\b|\b[A-Z]+[-_][A-Z\d]{4,}\b");
-        id.find_iter(after)
-            .map(|id| id.as_str())
-            .any(|id| self.reply.contains(id) && !given.contains(id) && !before.contains(id))
-    }
-
-    /// A list gained a copy of some part of the state, as a stack of undo steps does.
-    fn is_copy(&self, edit: &Edit) -> bool {
-        let is_whole = |value: &&Value| {
-            value.as_object().is_some_and(|it| !it.is_empty())
-                || value.as_array().is_some_and(|it| !it.is_empty())
-        };
-        let members = edit.value().as_object().into_iter().flat_map(|members| members.values());
-        let copies: Vec<&Value> = members.chain([edit.value()]).filter(is_whole).collect();
-        let is_original = |value: &Value| {
-            let members = value.as_object().into_iter().flat_map(|members| members.values());
-            members.chain([value]).any(|part| copies.contains(&part))
-        };
-        matches!((edit.kind(), edit.steps.last()), (Kind::Added, Some(Step::Index(_))))
-            && self.roots.iter().filter_map(|root| root.before.as_ref()).any(is_original)
-    }
-}
-
-fn is_bookkeeping(name: &str) -> bool {
-    words(name).iter().any(|word| listed(BOOKKEEPING, word))
-}
-
-/// Whether it lies where an input that was refused may rightly be kept.
-pub(crate) fn is_draft(edit: &Edit) -> bool {
-    is_bookkeeping(&edit.place) || regex!(r"(?i)draft|recent|form|query|search|input").is_match(&edit.place)
-}
-
-/// A list gained a name with the data that goes with it, as a queue of analytics does.
-fn is_event(edit: &Edit) -> bool {
-    let has_data = ["ecommerce", "payload", "args"].iter().any(|name| edit.value().get(name).is_some());
-    edit.source == Source::Memory && edit.kind() == Kind::Added && (has_data || edit.root == "dataLayer")
-}
-
-fn has_list(record: &Value) -> bool {
-    record.as_object().is_some_and(|members| members.values().any(Value::is_array))
-}
-
-/// A duration, a frame's time or a position in an animation.
-fn is_measure(edit: &Edit) -> bool {
-    edit.source == Source::Memory
-        && edit
-            .value()
-            .as_f64()
-            .is_some_and(|number| (number * 1e4).fract().abs() > 1e-3 && (number * 1e4).fract().abs() < 0.999)
-}
-
-/// The page script gives binary data as its size and a checksum.
-fn is_opaque(edit: &Edit) -> bool {
-    edit.value().as_str().is_some_and(|text| regex!(r"^\d+ bytes").is_match(text))
 }

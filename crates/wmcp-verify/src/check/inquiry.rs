@@ -122,6 +122,7 @@ impl<'a> Inquiry<'a> {
 
     pub async fn conclude(mut self, calls: Vec<Outcome>) -> Result<(Case, Verdict), VerifyError> {
         let mut case = Case::of(calls, &self.site.noise);
+        let mut has_replayed = false;
         loop {
             let question = match case.judge() {
                 Ok(verdict) => {
@@ -136,11 +137,13 @@ impl<'a> Inquiry<'a> {
                 VerifyError::unless_fatal(self.answer(&question, &case.calls).await)?.unwrap_or_default();
             self.site.save(|| TapeEntry::Answer(question.clone(), recordings.clone()));
             let trials: Vec<Outcome> = recordings.into_iter().map(|recording| self.read(recording)).collect();
-            if question == Question::Others {
+            if question == Question::Others && !has_replayed {
                 let proved = proved_readers(&trials).into_iter();
                 self.proved_readers =
                     proved.map(|trial| Step::new(&trial.tool.name, trial.input.clone())).collect();
             }
+            // The trials that are compared with each other must have the same readers.
+            has_replayed |= question == Question::Replay;
             case.answer(question, trials);
         }
     }

@@ -1,0 +1,254 @@
+//! Finds out what became of one field, by calling the tool with other values for it.
+
+use serde_json::Value;
+use wmcp_schema::regex;
+use wmcp_types::Tier;
+use wmcp_types::json::{leaves, plain};
+use wmcp_types::text::clip;
+
+use super::case::{Asked, Case};
+use super::idle::is_held;
+use super::landing::{Fate, namesake};
+use super::once::has_surely_acted;
+use super::variants::{Variant, nonsense};
+use crate::outcome::{Outcome, intent};
+use crate::state::{Edit, Field, Kind, Role, fields, is_same, resembles, squashed};
+
+const QUOTED_VALUE: usize = 60;
+
+/// One field that was not seen to land.
+pub(super) struct Trace<'a> {
+    pub case: &'a Case,
+    pub acts: &'a [&'a Edit],
+    pub field: &'a Field,
+    pub others_landed: bool,
+}
+
+impl Trace<'_> {
+    pub fn fate(&self) -> Asked<Fate> {
+        let Self { case, field, .. } = *self;
+        if namesake(field, self.acts).is_some_and(|(_, found)| resembles(&field.value, found)) {
+            return Ok(Fate::Landed);
+        }
+        if case.replay()?.is_none() {
+            return Ok(self.without_twin());
+        }
+        let (known, is_free) = (case.values_for(field), case.members_of(field).is_empty());
+        let mut alike = None;
+        for value in known.into_iter().chain(nonsense(field).filter(|_| is_free)) {
+            let Some(variant) = case.vary(field, value)? else { return Ok(self.without_twin()) };
+            if variant.call.is_refusal() {
+                continue;
+            }
+            if let Some((edit, key)) = self.landing_of(&variant) {
+                return self.against(&variant, edit, key);
+            }
+            if self.steers(&variant) {
+                return Ok(Fate::Landed);
+            }
+            alike = Some(variant);
+        }
+        Ok(match alike {
+            Some(variant) if case.says_more_than(variant.call) => Fate::Landed,
+            Some(variant) if self.is_expected_to_land(&variant) && !self.may_warn() => {
+                let same = format!(
+                    "made no difference: the call does the same with {}",
+                    quoted(&variant.field.value)
+                );
+                Fate::Ignored(self.reason(same))
+            }
+            Some(_) => Fate::Untraced(field.path.clone()),
+            // The tool turned down every other value, so it has read this one.
+            None if namesake(field, self.acts).is_none() => Fate::Landed,
+            None => self.without_twin(),
+        })
+    }
+
+    /// Whether the other value led to another result: under the field's name, if a record has that.
+    fn steers(&self, variant: &Variant<'_>) -> bool {
+        let Self { case, field, .. } = *self;
+        let of =
+            |call: &Outcome| namesake(field, &case.acts_among(&call.edits)).map(|(_, value)| value.clone());
+        match (of(case.twin()), of(variant.call)) {
+            (Some(own), Some(theirs)) => own != theirs,
+            _ => case.plain_imprint(variant.call) != case.plain_imprint(case.twin()),
+        }
+    }
+
+    /// The edit that has the variant's value or is named by it, and the name that the value has there.
+    fn landing_of<'v>(&self, variant: &Variant<'v>) -> Option<(&'v Edit, Option<&'v str>)> {
+        let acts = self.case.acts_among(&variant.call.edits);
+        let by_value = acts.iter().find_map(|edit| {
+            let (key, _) = edit.scalars().into_iter().find(|(key, value)| variant.field.is(key, value))?;
+            Some((*edit, Some(key)))
+        });
+        let by_step = || {
+            acts.iter()
+                .find(|edit| edit.rise().is_some() && edit.has(&variant.field))
+                .map(|edit| (*edit, Some(edit.key())))
+        };
+        let by_name = || {
+            acts.iter()
+                .find(|edit| variant.field.value.is_string() && edit.is_named_by(&variant.field))
+                .map(|edit| (*edit, None))
+        };
+        by_value.or_else(by_step).or_else(by_name)
+    }
+
+    /// Another value has landed in `edit`, so the call's own should be there too.
+    fn against(&self, variant: &Variant<'_>, edit: &Edit, key: Option<&str>) -> Asked<Fate> {
+        let Self { case, field, .. } = *self;
+        let own = case
+            .twin()
+            .edits
+            .iter()
+            .find(|own| own.is_at(edit) && (key.is_none() || own.steps.len() == edit.steps.len()));
+        let found = match (key, own) {
+            (None, Some(own)) => own
+                .names
+                .iter()
+                .find(|(name, _)| {
+                    edit.names.iter().any(|(theirs, value)| theirs == name && variant.field.is(name, value))
+                })
+                .map(|(_, value)| value.clone()),
+            (Some(key), Some(own)) => {
+                own.scalars().into_iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone())
+            }
+            (Some(_), None) => edit.before.clone(),
+            (None, None) => None,
+        };
+        let is_by_step = edit.rise().is_some() && !variant.field.is(edit.key(), edit.value());
+        let found =
+            if is_by_step { Some(own.and_then(Edit::rise).unwrap_or_default().abs().into()) } else { found };
+        let is_normalised =
+            |found: &Value| resembles(&field.value, found) || (!edit.is_data() && field.is_in(&plain(found)));
+        if found.as_ref().is_some_and(is_normalised) || case.says_more_than(variant.call) {
+            return Ok(Fate::Landed);
+        }
+        if self.falls_short_of(variant) {
+            return Ok(Fate::Ignored(
+                self.reason(format!("has no effect, and {} has", quoted(&variant.field.value))),
+            ));
+        }
+        // On the screen, only one text that took the place of another is known to be the same value.
+        let is_vague = |own: &Edit| !own.is_data() && (own.kind() == Kind::Added || own.value().is_array());
+        if own.is_some_and(is_vague) {
+            return Ok(Fate::Untraced(field.path.clone()));
+        }
+        let is_cut = found.as_ref().is_some_and(|found| {
+            squashed(&plain(&field.value))
+                .starts_with(&squashed(&plain(found)).trim_end_matches('…').to_owned())
+        });
+        let is_member = |value: &Value| case.members_of(field).iter().any(|member| is_same(member, value));
+        let is_plain = !field.value.is_string()
+            || is_cut
+            || own.is_none()
+            || found.as_ref().is_none_or(Value::is_null) && key.is_some()
+            || (is_member(&field.value) && found.as_ref().is_some_and(is_member))
+            || plain(&field.value).trim().is_empty();
+        if !is_plain && !self.is_taken_for_nonsense()? {
+            return Ok(if self.steers(variant) { Fate::Landed } else { Fate::Untraced(field.path.clone()) });
+        }
+        let place = &edit.place;
+        Ok(match found.filter(|found| !found.is_null()) {
+            Some(found) if own.is_some() => {
+                Fate::Replaced(self.reason(format!("landed as {} in {place}", quoted(&found))))
+            }
+            _ if key.is_none() => {
+                Fate::Replaced(self.reason("names no record, and another was changed".into()))
+            }
+            _ => Fate::Ignored(
+                self.reason(format!("was ignored, though {} lands in {place}", quoted(&variant.field.value))),
+            ),
+        })
+    }
+
+    /// Whether the variant made a record, and the call itself only changed the screen around that.
+    fn falls_short_of(&self, variant: &Variant<'_>) -> bool {
+        let Self { case, field, .. } = *self;
+        let others = fields(&case.first().input).into_iter().filter(|other| other.path != field.path);
+        let others: Vec<Field> = others.collect();
+        let is_record = |edit: &Edit| {
+            case.role(edit) == Role::State && (edit.is_data() || others.iter().any(|other| edit.has(other)))
+        };
+        let is_new = |edit: &Edit| {
+            !case.twin().edits.iter().any(|own| own.is_at(edit) && (own.is_data() || own.holds_input))
+        };
+        !has_surely_acted(case, self.acts)
+            && variant.call.edits.iter().any(|edit| is_record(edit) && is_new(edit))
+    }
+
+    /// A label for a code leads somewhere else than a word that the app does not know.
+    fn is_taken_for_nonsense(&self) -> Asked<bool> {
+        let Some(value) = nonsense(self.field) else { return Ok(false) };
+        let variant = self.case.vary(self.field, value)?;
+        Ok(variant.is_some_and(|variant| !variant.call.is_refusal() && !self.steers(&variant)))
+    }
+
+    /// A field may steer only what cannot be read, such as a message that is sent, or nothing in this state.
+    fn is_expected_to_land(&self, variant: &Variant<'_>) -> bool {
+        let call = self.case.first();
+        let is_logged = self.case.edits(0).any(|edit| {
+            edit.role == Role::Unlikely && edit.is_data() && edit.texts().any(|text| self.field.is_in(&text))
+        });
+        let is_all_seen =
+            call.observation.gaps.is_empty() && call.changes().iter().all(|change| change.tier != Tier::Sent);
+        let is_echoed = self.field.is_in(&call.reply.text());
+        namesake(self.field, self.acts).is_some()
+            || (is_all_seen
+                && self.case.imprint(variant.call) == self.case.imprint(self.case.twin())
+                && !self.field.value.is_boolean()
+                && self.acts.iter().any(|edit| edit.is_data())
+                && (is_echoed || (self.others_landed && !is_logged)))
+    }
+
+    /// With no trial, only a value under the field's own name can accuse.
+    fn without_twin(&self) -> Fate {
+        let Self { case, field, .. } = *self;
+        let call = case.first();
+        if let Some((edit, found)) = namesake(field, self.acts) {
+            let is_member = case.members_of(field).iter().any(|member| is_same(member, found));
+            let is_cut = squashed(&plain(&field.value)).starts_with(&squashed(&plain(found)));
+            let is_unchanged = edit.kind() != Kind::Added && edit.key() != field.name;
+            let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
+            let is_plain = !field.value.is_string() || is_member || is_cut || is_unchanged || found.is_null();
+            return if self.may_warn() || !is_plain || is_sum {
+                Fate::Untraced(field.path.clone())
+            } else {
+                Fate::Replaced(self.reason(format!("is {} in {}", quoted(found), edit.place)))
+            };
+        }
+        let is_sent = call.writes().any(|write| {
+            field.is_in(&write.place.to_string())
+                || leaves(&write.after["body"])
+                    .iter()
+                    .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
+        });
+        let is_unread = call.roots.is_empty() || !self.others_landed;
+        if is_sent || is_unread || is_held(case, field) {
+            Fate::Landed
+        } else {
+            Fate::Untraced(field.path.clone())
+        }
+    }
+
+    /// The last resort, where no call that took its value as given shows how the tool replies then.
+    fn may_warn(&self) -> bool {
+        let warning = regex!(
+            r"(?i)warn|adjust|clamp|capp|limit|\bmax|\bmin(imum)?\b|instead|default|truncat|shorten|ignor|\b(only|but|not)\b"
+        );
+        let parts = self.case.first().reply_parts();
+        let mut said =
+            parts.iter().flat_map(leaves).filter(|(_, value)| value.is_string() || **value == true);
+        said.any(|(key, value)| warning.is_match(key) || warning.is_match(&plain(value)))
+    }
+
+    fn reason(&self, what: String) -> String {
+        let Field { path, value, .. } = self.field;
+        format!("it claims success, but {path} {} {what}", quoted(value))
+    }
+}
+
+fn quoted(value: &Value) -> String {
+    clip(&value.to_string(), QUOTED_VALUE)
+}
