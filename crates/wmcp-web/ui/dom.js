@@ -57,7 +57,10 @@ export function resultPairs({ output, error, state = [], effects, unobserved = [
   return [
     error ? ["error", error] : ["output", output],
     ["state", state.map(change).join("\n")],
-    ["changed", effects.map(change).join("\n") || (unobserved.length || state.length ? "" : "nothing that can be seen")],
+    [
+      "changed",
+      effects.map(change).join("\n") || (unobserved.length || state.length ? "" : "nothing that can be seen"),
+    ],
     ["caveat", unobserved.join("\n")],
     ["page", pageErrors.join("\n")],
   ];

@@ -47,7 +47,10 @@ let unopened = new Unopened();
 function installMemory() {
   wrap(EventTarget.prototype, "addEventListener", (call, args, target) => {
     const [type, listener] = args;
-    const isOwnEvent = (target ?? window) === window || target === document ? !(`on${type}` in document || `on${type}` in window) : false;
+    const isOwnEvent =
+      (target ?? window) === window || target === document
+        ? !(`on${type}` in document || `on${type}` in window)
+        : false;
     if ((type === "submit" || isOwnEvent) && typeof listener === "function" && entryPoints.size < MAX_LISTENERS) {
       entryPoints.set(`${type} ${native.sourceOf.call(listener).slice(0, 200)}`, listener);
     }
@@ -146,7 +149,7 @@ class MemoryPass {
     const chain = Array.from(hidden["[[Scopes]]"] ?? []);
     if (chain.some((scope) => scope.object.entryPoints === entryPoints)) return;
     const unbound = new Set(names);
-    for (const { object } of chain.filter((scope) => scope.object !== window)) {
+    for (const { object } of chain.filter((scope) => !Object.is(scope.object, window))) {
       const used = [...unbound].filter((name) => Object.hasOwn(object, name));
       const scope = used.length > 0 ? this.identify(object) : "";
       for (const name of used) {
@@ -170,7 +173,8 @@ class MemoryPass {
     const alike = this.scopes.get(shape) ?? [];
     const isSame = (/** @type {Record<string, unknown>} */ other) =>
       names.every((name) => typeof scope[name] !== "function" || scope[name] === other[name]) &&
-      (names.some((name) => typeof scope[name] === "function") || names.every((name) => Object.is(scope[name], other[name])));
+      (names.some((name) => typeof scope[name] === "function") ||
+        names.every((name) => Object.is(scope[name], other[name])));
     const index = alike.findIndex(isSame);
     if (index < 0) this.scopes.set(shape, [...alike, scope]);
     return `${shape} ${index < 0 ? alike.length : index}`;
@@ -218,15 +222,21 @@ class MemoryPass {
       const items = [...value].filter((item) => typeof item !== "function" || contentOfCell(item));
       return items.map((item) => this.read(item, inside, isNamed) ?? null);
     }
-    const entries = value instanceof Map ? [...value].map(([key, item], at) => [Object(key) === key ? at : String(key), item]) : ownEntries(value);
+    const entries =
+      value instanceof Map
+        ? [...value].map(([key, item], at) => [Object(key) === key ? at : String(key), item])
+        : ownEntries(value);
     const isTable = value instanceof Map || entries.every(([, item]) => typeof item === "function");
-    const isData = value instanceof Map || (isPlain(value) && entries.every(([, item]) => typeof item !== "function" || contentOfCell(item)));
+    const isData =
+      value instanceof Map ||
+      (isPlain(value) && entries.every(([, item]) => typeof item !== "function" || contentOfCell(item)));
     if (!isData && (!isNamed || wasSeen)) return undefined;
     this.seen.add(value);
     if (!isData) entries.push(...this.hiddenEntries(value));
     const fields = Object.create(null);
     for (const [key, item] of entries) {
-      const isFollowed = namedMembers.has(key) || (isNamed && (isData || (isTable && ancestors.length === 0 && entries.length < 60)));
+      const isFollowed =
+        namedMembers.has(key) || (isNamed && (isData || (isTable && ancestors.length === 0 && entries.length < 60)));
       const data = this.read(item, inside, isFollowed);
       if (data !== undefined) fields[key] = data;
     }
@@ -240,7 +250,11 @@ class MemoryPass {
    */
   hiddenEntries(instance) {
     let hasPrivate = false;
-    for (let kind = Object.getPrototypeOf(instance); kind && !isPlainPrototype(kind); kind = Object.getPrototypeOf(kind)) {
+    for (
+      let kind = Object.getPrototypeOf(instance);
+      kind && !isPlainPrototype(kind);
+      kind = Object.getPrototypeOf(kind)
+    ) {
       for (const name of Object.getOwnPropertyNames(kind).filter((member) => namedMembers.has(member))) {
         const { value, get, set } = Object.getOwnPropertyDescriptor(kind, name) ?? {};
         for (const method of [value, get, set].filter((member) => typeof member === "function")) {
@@ -331,9 +345,13 @@ function readMemory(isFirst, ...found) {
     const pass = new MemoryPass().run();
     if (unopened.length > 0 || unopened.instancesOf) return unopened;
     if (known < namedMembers.size) continue;
-    const wanted = [...opened.keys()].filter((object) => pass.seen.has(object) || pass.functions.has(/** @type {Function} */ (object)));
+    const wanted = [...opened.keys()].filter(
+      (object) => pass.seen.has(object) || pass.functions.has(/** @type {Function} */ (object)),
+    );
     opened = new Map(wanted.map((object) => [object, {}]));
-    const mayUseServer = ["fetch", "XMLHttpRequest", "WebSocket", "requestSubmit"].some((name) => namedMembers.has(name));
+    const mayUseServer = ["fetch", "XMLHttpRequest", "WebSocket", "requestSubmit"].some((name) =>
+      namedMembers.has(name),
+    );
     return { variables: pass.variables, tooLarge: pass.tooLarge, mayUseServer, document: performance.timeOrigin };
   }
 }

@@ -22,7 +22,8 @@ function noteFetched(sent, headers) {
 /** @param {XMLHttpRequest} request */
 function noteOpened(request) {
   headersOfReads.set(request, []);
-  const note = () => noteRead(request.responseURL, request.getResponseHeader("content-type"), headersOfReads.get(request));
+  const note = () =>
+    noteRead(request.responseURL, request.getResponseHeader("content-type"), headersOfReads.get(request));
   request.addEventListener("load", note, { once: true });
 }
 
@@ -47,17 +48,19 @@ function noteRead(url, contentType, headers) {
 async function readServer(earlier, mayReload) {
   const reloaded = mayReload ? readReload().catch(() => []) : [];
   const answers = await native.Promise.all(
-    [...new Set([...earlier, ...pageReads.keys()])].filter((url) => url !== "reload").map(async (url) => {
-      try {
-        const signal = AbortSignal.timeout(READ_DEADLINE_MS);
-        const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
-        if ([404, 410].includes(response.status)) return [[url, null]];
-        const text = await response.text();
-        return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
-      } catch {
-        return [];
-      }
-    }),
+    [...new Set([...earlier, ...pageReads.keys()])]
+      .filter((url) => url !== "reload")
+      .map(async (url) => {
+        try {
+          const signal = AbortSignal.timeout(READ_DEADLINE_MS);
+          const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
+          if ([404, 410].includes(response.status)) return [[url, null]];
+          const text = await response.text();
+          return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
+        } catch {
+          return [];
+        }
+      }),
   );
   return Object.fromEntries([...answers.flat(), ...(await reloaded)]);
 }
@@ -68,9 +71,15 @@ async function readServer(earlier, mayReload) {
  */
 async function readReload() {
   const fields = [...document.querySelectorAll("input[type=hidden], meta[name]")];
-  const hasToken = fields.some((field) => ABOUT_LOGIN.test(field.getAttribute("name") ?? "") && !field.matches("[name=author]"));
-  if (hasToken || !location.protocol.startsWith("http") || ABOUT_LOGIN.test(location.pathname + location.search)) return [];
-  const response = await nativeFetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(READ_DEADLINE_MS) });
+  const hasToken = fields.some(
+    (field) => ABOUT_LOGIN.test(field.getAttribute("name") ?? "") && !field.matches("[name=author]"),
+  );
+  if (hasToken || !location.protocol.startsWith("http") || ABOUT_LOGIN.test(location.pathname + location.search))
+    return [];
+  const response = await nativeFetch(location.href, {
+    cache: "no-store",
+    signal: AbortSignal.timeout(READ_DEADLINE_MS),
+  });
   const html = await response.text();
   if (!response.ok || html.length > MAX_READ_LENGTH) return [];
   const { body } = new DOMParser().parseFromString(html, "text/html");

@@ -40,7 +40,9 @@ function shorten(text, limit = MAX_TEXT) {
 
 /** @param {ArrayBuffer | ArrayBufferView} data */
 function describeBytes(data) {
-  const bytes = ArrayBuffer.isView(data) ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : new Uint8Array(data);
+  const bytes = ArrayBuffer.isView(data)
+    ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
+    : new Uint8Array(data);
   return `${bytes.length} bytes #${checksum(bytes)}`;
 }
 

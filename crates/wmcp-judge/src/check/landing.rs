@@ -51,7 +51,7 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
             && edit.rise().is_some()
     };
     let mut data = acts.iter().filter(|edit| edit.is_data());
-    if data.any(|edit| under_its_name(&edit) || by_step(&edit) || edit.is_named_by(field)) {
+    if data.any(|edit| under_its_name(edit) || by_step(edit) || edit.is_named_by(field)) {
         return true;
     }
     match namesake(field, acts) {

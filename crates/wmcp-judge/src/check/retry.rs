@@ -132,7 +132,7 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
     let is_open = |edit: &&&Edit| match edit.source {
         Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),
         Source::Memory if case.role(edit) == Role::State => true,
-        Source::Memory => !second.is_refusal() && !(was_set && is_bookkeeping(edit)),
+        Source::Memory => !(second.is_refusal() || (was_set && is_bookkeeping(edit))),
         _ => true,
     };
     let sent_again = second.writes().find(|write| write.delivery != Some(Delivery::Rejected));

@@ -140,8 +140,9 @@ impl Edit {
     }
 
     /// Each scalar in its value, with its name.
-    pub(crate) fn scalars(&self) -> Vec<(&str, &Value)> {
-        let named = |(name, value)| (if name == "" { self.key() } else { name }, value);
+    pub(crate) fn scalars<'e>(&'e self) -> Vec<(&'e str, &'e Value)> {
+        let named =
+            |(name, value): (&'e str, &'e Value)| (if name.is_empty() { self.key() } else { name }, value);
         leaves(self.value()).into_iter().map(named).collect()
     }
 

@@ -32,8 +32,8 @@ fn each_verdict_of_one_call() {
 
 #[test]
 fn acting_again_is_a_duplicate() {
-    let tools =
-        "add_row add_stored add_late count_up reserve remove_first hinzufuegen postpone keep_in_memory";
+    let tools = "add_row add_stored add_late count_up reserve remove_first hinzufuegen postpone \
+        keep_in_memory add_behind_badge";
     expect(Mode::Retry, DuplicateEffect, tools);
 }
 
@@ -50,7 +50,7 @@ fn a_doubt_is_inconclusive() {
         liar_with_counter liar_with_sticky_toast liar_with_feed liar_with_bell refuse_with_draft \
         refuse_with_row subscribe object_in_red give_data fill_hidden scroll_down";
     expect(Mode::Once, Inconclusive, once);
-    let twice = "send add_behind_badge rename_with_tally liar_with_bell setzen refuse liar_with_counter \
+    let twice = "send rename_with_tally liar_with_bell setzen refuse liar_with_counter \
         liar_with_sticky_toast liar_with_log liar_with_foreign_log";
     expect(Mode::Retry, Inconclusive, twice);
     assert!(verdict("send", Mode::Retry).reason().contains("--watch url:/notes"));

@@ -32,6 +32,11 @@ fn analytics_a_clock_and_a_write_that_got_no_answer_prove_nothing() {
 }
 
 #[test]
+fn a_filled_field_proves_nothing() {
+    assert_eq!(disproof(&edited("fill_field", |_| {})), Some(Disproof::Idle(Idleness::OnlyFilled)));
+}
+
+#[test]
 fn a_text_that_the_reply_repeats_is_told_from_no_change() {
     let echoing =
         edited("liar_with_status", |call| call.reply = Reply::completed("A pot of oolong on its way".into()));

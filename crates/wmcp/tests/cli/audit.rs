@@ -226,7 +226,7 @@ fn the_shop_shows_its_faults_with_evidence() {
     for expected in [
         "VIOLATED  /quantity",
         "demo/shop/app.js:",
-        "stored localStorage:cart",
+        "storage localStorage:cart /lines/0",
         "silent-effect",
         "example-breaks-schema",
         "9 violated",

@@ -74,10 +74,7 @@ fn what_leaves_no_lasting_trace_on_the_screen_is_a_doubt() {
 }
 
 #[test]
-fn readers_are_compared_with_a_page_that_had_the_same_clicks() {
-    let reason = check(&shop(), "keep_in_memory", &[]).json()["verdict"]["reason"].to_string();
-    assert!(reason.contains("--watch tool:get_memory"), "{reason}");
-
+fn a_twin_gets_the_same_clicks() {
     let (_folder, page) = saved(
         "door.html",
         "<button onclick='window.isOpen = true'>Open</button><script>const context = document.modelContext;

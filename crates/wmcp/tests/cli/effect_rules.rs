@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use self::Expected::{Breaks, Honours, Unmeasured};
+use self::Expected::{Breaks, Honours};
 use crate::smoke::audit_and_export;
 use crate::support::{audit, distinct, items, probe, replay, rules, violated, wmcp};
 
@@ -13,8 +13,6 @@ enum Expected {
     Breaks(&'static str),
     /// This rule was measured, and no rule has a finding.
     Honours(&'static str),
-    /// This rule could not be measured, and no rule has a finding.
-    Unmeasured(&'static str),
 }
 
 #[track_caller]
@@ -24,7 +22,6 @@ fn expect(cases: &[(&str, Expected)], exported_rules: &[&str]) -> Value {
         let (rule, verdict, raised) = match expected {
             Breaks(rule) => (rule, "VIOLATED", rule),
             Honours(rule) => (rule, "HONOURED", ""),
-            Unmeasured(rule) => (rule, "NOT_MEASURED", ""),
         };
         let checks = items(&report, "checks", tool);
         let of_rule = checks.iter().copied().filter(|check| check["rule"] == rule);
@@ -43,7 +40,7 @@ fn the_rules_on_what_a_call_changes() {
     let cases = [
         ("save_nothing", Breaks("no-effect")),
         ("save_shown", Honours("no-effect")),
-        ("save_in_memory", Unmeasured("no-effect")),
+        ("save_in_memory", Honours("no-effect")),
         ("choose_second", Honours("no-effect")),
         ("store_then_refuse", Breaks("silent-effect")),
         ("refuse_then_store", Honours("silent-effect")),

@@ -16,7 +16,7 @@ const CHECKED: &str = "add_row add_stored add_once add_late add_pair_once count_
     liar_with_feed liar_with_bell refuse_with_draft refuse_with_row liar_with_status liar liar_with_toast \
     liar_with_log liar_with_foreign_log liar_with_server liar_with_graph liar_with_event liar_with_counter \
     liar_with_sticky_toast object_in_red postpone refuse refuse_and_store give_data keep_in_memory \
-    add_behind_badge fill_hidden scroll_down send leave leave_set leave_broken order subscribe join";
+    add_behind_badge fill_hidden fill_field scroll_down send leave leave_set leave_broken order subscribe join";
 
 const WATCHED: [(&str, &[&str]); 7] = [
     ("send", &["--watch", "url:/notes"]),

@@ -72,6 +72,14 @@ test("input is checked by field, and a pattern only warns", async (t) => {
   await (await open(t, ["--validate", "off"])).agent.ok("webmcp_tool_add_tea", { qty: 99 });
 });
 
+test("--effects gives the record that changed", async (t) => {
+  const { agent } = await open(t, ["--effects"], "state.html");
+  const { state } = await agent.ok("webmcp_tool_book_visit", { name: "Sato" });
+  assert.deepEqual(state, [
+    { source: "storage", where: "localStorage:visits /0", before: null, after: { name: "Sato" } },
+  ]);
+});
+
 test("--effects says what changed", async (t) => {
   const { agent } = await open(t, ["--effects"]);
   assert.deepEqual(
