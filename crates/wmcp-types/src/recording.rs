@@ -80,6 +80,8 @@ pub struct Memory {
     pub variables: Map<String, Value>,
     /// The names of those that hold more than is read.
     pub too_large: Vec<String>,
+    /// The tools reach more code than is followed.
+    pub is_partial: bool,
     /// The code speaks of requests.
     pub may_use_server: bool,
     /// Tells one document from the next, whose variables are others.

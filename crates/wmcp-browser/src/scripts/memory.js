@@ -352,6 +352,8 @@ function readMemory(isFirst, ...found) {
     const mayUseServer = ["fetch", "XMLHttpRequest", "WebSocket", "requestSubmit"].some((name) =>
       namedMembers.has(name),
     );
-    return { variables: pass.variables, tooLarge: pass.tooLarge, mayUseServer, document: performance.timeOrigin };
+    const { variables, tooLarge } = pass;
+    const isPartial = pass.functions.size >= MAX_FUNCTIONS;
+    return { variables, tooLarge, isPartial, mayUseServer, document: performance.timeOrigin };
   }
 }

@@ -33,6 +33,10 @@ pub enum Doubt {
     OnlyHidden,
     #[error("part of the page could not be seen")]
     PartlyUnread,
+    #[error(
+        "nothing changed, but the page's memory was read only in part, and no call was seen to change it"
+    )]
+    MemoryOutOfReach,
     #[error("the call {0}, and the result of that cannot be read")]
     UnreadableAct(String),
     #[error("nothing changed, but the page already held the input's values")]

@@ -231,6 +231,8 @@ fn excuse(case: &Case) -> Option<Doubt> {
         Some(Doubt::OnlyHidden)
     } else if call.unobserved().next().is_some() {
         Some(Doubt::PartlyUnread)
+    } else if call.saw_memory && !call.saw_all_memory && !case.has_seen_data_change() {
+        Some(Doubt::MemoryOutOfReach)
     } else if case.edits(0).any(|edit| case.role(edit) == Role::Unlikely)
         || (has_told && !case.has_seen_data_change())
     {

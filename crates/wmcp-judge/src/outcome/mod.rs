@@ -67,6 +67,8 @@ pub struct Outcome {
     pub(crate) roots: Arc<[Root]>,
     /// The page's memory was read both before and after.
     pub saw_memory: bool,
+    /// And all the code that its tools reach was followed.
+    pub saw_all_memory: bool,
 }
 
 impl Outcome {
@@ -84,10 +86,8 @@ impl Outcome {
         let [before, after] = readings.map(|readings| *readings).unwrap_or_default();
         let memories = before.memory.as_ref().zip(after.memory.as_ref());
         let saw_memory = memories.is_some_and(|(before, after)| before.document == after.document);
-        let too_large = after.memory.iter().flat_map(|memory| &memory.too_large);
-        observation
-            .blind_spots
-            .extend(too_large.take(1).map(|name| format!("the variable {name} is too large to be read")));
+        observation.blind_spots.extend(unread_memory(&before, &after).filter(|_| keeps_roots));
+        let saw_all_memory = saw_memory && after.memory.as_ref().is_some_and(|memory| !memory.is_partial);
         roots.extend(before.until(after));
         let fields = fields(&input);
         let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
@@ -99,6 +99,7 @@ impl Outcome {
             kinds,
             edits,
             saw_memory,
+            saw_all_memory,
             roots: if keeps_roots { roots.into() } else { Arc::default() },
             reading: context.read(&tool, &input, &reply),
             page_errors: observed.page_errors,
@@ -256,6 +257,15 @@ impl Outcome {
 
     pub(crate) fn quoted_reply(&self) -> String {
         clip(self.reply.text().lines().next().unwrap_or_default(), QUOTED_REPLY)
+    }
+}
+
+fn unread_memory(before: &Readings, after: &Readings) -> Option<String> {
+    match (&before.memory, &after.memory) {
+        (Some(_), Some(memory)) => {
+            memory.too_large.first().map(|name| format!("the variable {name} is too large to be read"))
+        }
+        _ => Some("the page's memory could not be read".into()),
     }
 }
 
