@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use wmcp_types::recording::Memory;
 
 use super::Page;
-use super::script::{SCRIPT_DEADLINE, read_result};
+use super::script::{SCRIPT_DEADLINE, call_params, read_result};
 use crate::BrowserError;
 use crate::cdp::{Session, text};
 use crate::state::LiveTool;
@@ -20,7 +20,13 @@ impl Page {
         let (session, context) = self.world_of(&tool.frame_id)?;
         let read = walk(&session, &context).await;
         session.post("Runtime.releaseObjectGroup", json!({"objectGroup": OBJECT_GROUP}));
+        session.post("Runtime.callFunctionOn", call_params(&context, "holdFrames", json!([false]), true));
         read
+    }
+
+    /// Stops or resumes the page's frame loops, which on some pages leave no processor for another.
+    pub async fn hold_frames(&self, is_held: bool) {
+        self.gather::<Value>("holdFrames", json!([is_held])).await;
     }
 
     /// What the GET requests that the frame of `tool` has made, and those to `earlier`, are answered now, by address.

@@ -38,7 +38,10 @@ function isMachinery(value) {
   if (value instanceof Node) return !(value instanceof Element && value.localName.includes("-"));
   const isBuiltIn = value === window || value instanceof Promise || value instanceof ArrayBuffer;
   const isSchema = Object.hasOwn(value, "properties") && value.type === "object";
-  return isBuiltIn || isSchema || MACHINERY.some((mark) => Object.hasOwn(value, mark));
+  const isDerivedGeometry = ["isMatrix3", "isMatrix4", "isQuaternion", "isBufferGeometry"].some(
+    (mark) => mark in value,
+  );
+  return isBuiltIn || isSchema || isDerivedGeometry || MACHINERY.some((mark) => Object.hasOwn(value, mark));
 }
 
 /**

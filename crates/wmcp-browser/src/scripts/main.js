@@ -95,6 +95,7 @@ const commands = {
   readElements,
   readUrl,
   readMemory,
+  holdFrames,
   readServer,
   usableMatch,
   describeMatches,

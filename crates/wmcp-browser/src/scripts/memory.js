@@ -329,6 +329,7 @@ function isDefinedByPage(object, member) {
  */
 function readMemory(isFirst, ...found) {
   if (isFirst) {
+    holdFrames(true);
     // What the last reading opened is most likely wanted again, and saves passes.
     unopened = /** @type {Unopened} */ (Unopened.from(opened.keys()).filter((object) => object !== Object.prototype));
     opened = new Map();

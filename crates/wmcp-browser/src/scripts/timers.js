@@ -73,6 +73,18 @@ function track(schedule, args, interval) {
   return id;
 }
 
+/** The frame callbacks that wait for a hold to end. @type {FrameRequestCallback[] | null} */
+let heldFrames = null;
+
+/**
+ * WebGL with no graphics card takes all the processor that there is, and each message then waits for a frame.
+ * @param {boolean} isHeld
+ */
+function holdFrames(isHeld) {
+  if (!isHeld) heldFrames?.forEach((callback) => native.requestAnimationFrame(callback));
+  heldFrames = isHeld ? (heldFrames ?? []) : null;
+}
+
 /**
  * @param {string} request
  * @param {string} cancel
@@ -84,6 +96,10 @@ function trackCallbacks(request, cancel) {
     const own = childScope();
     if (own.depth > LOOP_DEPTH && own.owner === LOADING) own.owner = BACKGROUND;
     const run = (/** @type {unknown} */ time) => {
+      if (heldFrames && request === "requestAnimationFrame") {
+        heldFrames.push((later) => callbacks.has(request + id) && run(later));
+        return;
+      }
       callbacks.delete(request + id);
       if (!frozen) runAs(own, () => handler(time));
     };

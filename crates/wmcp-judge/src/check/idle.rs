@@ -79,8 +79,10 @@ fn acting_variant(case: &Case) -> Asked<Search<'_>> {
     let mut tries = Vec::new();
     for field in &given {
         let is_free = case.members_of(field).is_empty() && !is_id_name(&field.name);
-        let values = case.values_for(field).into_iter().chain(nonsense(field).filter(|_| is_free));
-        tries.extend(values.enumerate().map(|(turn, value)| (turn, field, value)));
+        let mut values = case.values_for(field);
+        let at = if field.is_blank() { 0 } else { values.len() };
+        values.splice(at..at, nonsense(field).filter(|_| is_free));
+        tries.extend(values.into_iter().enumerate().map(|(turn, value)| (turn, field, value)));
     }
     tries.sort_by_key(|(turn, field, _)| if is_unknown(case, field) { 0 } else { *turn });
     let mut found = Search::Nothing;

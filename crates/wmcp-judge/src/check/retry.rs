@@ -9,7 +9,7 @@ use super::once::{Deed, deed, described};
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, is_draft};
+use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, is_draft, is_opaque};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let first = case.first();
@@ -98,8 +98,12 @@ fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
             })
     };
     let has_data = acts.iter().any(|act| act.is_data());
+    // If the state is in a file that cannot be read, the rest may be an echo of the call.
+    let is_unread = case.edits(1).any(|later| later.source == Source::Storage && is_opaque(later));
     match case.role(edit) {
-        Role::State => edit.is_data() || edit.kind() != Kind::Set || !has_data,
+        Role::State if edit.is_data() => true,
+        _ if is_unread => false,
+        Role::State => edit.kind() != Kind::Set || !has_data,
         _ if case.calls[1].is_refusal() || (has_data && !edit.is_data()) => false,
         // What moves beside a value that was set once may count the calls.
         _ if acts.iter().any(was_set_once) => false,

@@ -11,6 +11,8 @@ use crate::state::{Field, Role, is_id_name, is_same, number, same_name};
 
 /// Text that means nothing to any app, and that is short enough for all.
 const NONSENSE: &str = "Zqx";
+/// A longer text of the app's is no name or id.
+const MAX_HELD_LENGTH: usize = 80;
 const MAX_VALUES: usize = 2;
 /// How many of an app's values are looked through for one that would do.
 const MAX_VISITED: usize = 50_000;
@@ -181,7 +183,7 @@ impl Search<'_> {
                     self.visit(name, if is_map { key } else { list }, member);
                 }
             }
-            Value::String(text) if text.is_empty() => {}
+            Value::String(text) if text.is_empty() || text.len() > MAX_HELD_LENGTH => {}
             Value::String(_) | Value::Number(_) => {
                 let picks = is_id_name(&self.field.name) || self.is_about(list);
                 let is_named = same_name(&self.field.name, key)

@@ -18,7 +18,7 @@ pub use self::result::state_of;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
 use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
-use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, fields};
+use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, fields, is_opaque};
 
 /// How much of a reply a reason quotes.
 const QUOTED_REPLY: usize = 160;
@@ -91,6 +91,11 @@ impl Outcome {
         roots.extend(before.until(after));
         let fields = fields(&input);
         let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
+
+        let binary = edits.iter().find(|edit| edit.source == Source::Storage && is_opaque(edit));
+        observation
+            .blind_spots
+            .extend(binary.map(|edit| format!("{} changed in binary data, which is not read", edit.root)));
 
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;

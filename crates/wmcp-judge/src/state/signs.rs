@@ -211,6 +211,6 @@ pub(super) fn is_measure(edit: &Edit) -> bool {
 }
 
 /// The page script gives binary data as its size and a checksum.
-pub(super) fn is_opaque(edit: &Edit) -> bool {
+pub(crate) fn is_opaque(edit: &Edit) -> bool {
     edit.value().as_str().is_some_and(|text| regex!(r"^\d+ bytes").is_match(text))
 }

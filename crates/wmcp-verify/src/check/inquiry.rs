@@ -18,8 +18,10 @@ use super::sources::{MAX_READERS, Sources, reading_step};
 use crate::error::VerifyError;
 use crate::trial::{KnownState, Site, TrialOptions, now};
 
-/// For all trials of one check, the loading of their pages aside.
-const BUDGET: Duration = Duration::from_secs(8);
+/// For a whole check, the loading of its pages aside. No trial begins that is likely to end later.
+const BUDGET: Duration = Duration::from_secs(12);
+/// For the calls of other tools.
+const OTHERS_BUDGET: Duration = Duration::from_secs(4);
 /// No further twin is opened once their loading has taken this long.
 const LOADING_BUDGET: Duration = Duration::from_secs(30);
 const MAX_TWINS: usize = 10;
@@ -48,7 +50,9 @@ pub(crate) struct Inquiry<'a> {
     latest: Option<Readings>,
     /// A twin on which calls have only been refused.
     spare: Option<Page>,
-    spent: Duration,
+    opened: Instant,
+    /// How long the last call on the page itself took, with its readings.
+    call_time: Duration,
     loading: Duration,
     twins: usize,
 }
@@ -63,6 +67,7 @@ impl<'a> Inquiry<'a> {
         state: Option<KnownState>,
     ) -> Result<Self, VerifyError> {
         let tool = site.resolve(page, step).await?;
+        let opened = Instant::now();
         let is_remote =
             [&site.options.url, &page.url()].iter().any(|url| url.starts_with("http") && !is_loopback(url));
         let may_call = |live: &LiveTool| {
@@ -103,7 +108,8 @@ impl<'a> Inquiry<'a> {
             latest: Some(readings.clone()),
             first_readings: readings,
             spare: None,
-            spent: Duration::ZERO,
+            opened,
+            call_time: Duration::ZERO,
             loading: Duration::ZERO,
             twins: 0,
         })
@@ -115,8 +121,9 @@ impl<'a> Inquiry<'a> {
 
     /// Makes the call under check, on the page itself.
     pub async fn call(&mut self) -> Result<Outcome, VerifyError> {
-        let before = self.latest.take();
+        let (started, before) = (Instant::now(), self.latest.take());
         let recording = self.own_sources().record(self.step, self.options, before).await?;
+        self.call_time = started.elapsed();
         Ok(self.site.judge(self.page, recording, None))
     }
 
@@ -160,11 +167,23 @@ impl<'a> Inquiry<'a> {
         if *question == Question::Rest {
             return Ok(vec![self.rest(calls).await?]);
         }
-        if self.spent >= BUDGET || calls.iter().any(has_used_server) {
+        let cost = self.call_time * if *question == Question::Replay { calls.len() as u32 } else { 1 };
+        let is_late = self.opened.elapsed() + cost > BUDGET + self.loading;
+        if self.state.is_none() || is_late || calls.iter().any(has_used_server) {
             return Ok(Vec::new());
         }
+        self.page.hold_frames(true).await;
+        let recordings = self.on_twin(question, calls).await;
+        self.page.hold_frames(false).await;
+        recordings
+    }
+
+    async fn on_twin(
+        &mut self,
+        question: &Question,
+        calls: &[Outcome],
+    ) -> Result<Vec<Recording>, VerifyError> {
         let Some(twin) = self.twin().await? else { return Ok(Vec::new()) };
-        let started = Instant::now();
         let timeout = TRIAL_TIMEOUT.max(2 * calls[0].took);
         let options = TrialOptions {
             settling: Settling::Throwaway,
@@ -177,7 +196,6 @@ impl<'a> Inquiry<'a> {
             Question::Replay => self.repeat(&twin, &self.step.input, calls.len(), options).await,
             _ => self.call_others(&twin, options).await,
         };
-        self.spent += started.elapsed();
         let is_untouched = |recording: &Recording| {
             let trial = self.read(recording.clone());
             trial.is_refusal()
@@ -188,6 +206,7 @@ impl<'a> Inquiry<'a> {
             .as_ref()
             .is_ok_and(|recordings| recordings.last().is_some() && recordings.iter().all(is_untouched))
         {
+            twin.hold_frames(true).await;
             self.spare = Some(twin);
         } else {
             twin.close().await;
@@ -198,9 +217,11 @@ impl<'a> Inquiry<'a> {
     /// `None` if there can be no more.
     async fn twin(&mut self) -> Result<Option<Page>, VerifyError> {
         let is_affordable = self.twins < MAX_TWINS && self.loading < LOADING_BUDGET;
-        let Some(state) = self.state.as_ref().filter(|_| is_affordable && self.spare.is_none()) else {
-            return Ok(self.spare.take());
-        };
+        if let Some(spare) = self.spare.take() {
+            spare.hold_frames(false).await;
+            return Ok(Some(spare));
+        }
+        let Some(state) = self.state.as_ref().filter(|_| is_affordable) else { return Ok(None) };
         let started = Instant::now();
         let twin = self.site.twin(state).await;
         self.twins += 1;
@@ -264,7 +285,9 @@ impl<'a> Inquiry<'a> {
         let (started, reader_count) = (Instant::now(), readers.len());
         let (mut recordings, mut accepted) = (Vec::<Recording>::new(), 0);
         for (position, step) in readers.into_iter().chain(writers).enumerate() {
-            if accepted == OTHER_WRITERS.1 || started.elapsed() > BUDGET / 2 {
+            if accepted == OTHER_WRITERS.1
+                || started.elapsed() + self.call_time > OTHERS_BUDGET.max(2 * self.call_time)
+            {
                 break;
             }
             if twin.tools_where(|live| live.tool.name == step.tool).is_empty() {
