@@ -8,13 +8,10 @@ use wmcp_types::{Claim, ClaimBasis, Code};
 
 use super::case::{Asked, Case};
 use super::doubt::Doubt;
-use super::variants::{Variant, nonsense};
+use super::variants::Variant;
 use super::verdict::Verdict;
 use crate::outcome::intent;
 use crate::state::{Edit, Field, Kind, Role, Step, fields, is_id_name, is_same, same_name};
-
-/// How many fields are varied in search of a call that acts.
-const VARIED_FIELDS: usize = 3;
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
@@ -71,23 +68,10 @@ enum Search<'c> {
 }
 
 fn acting_variant(case: &Case) -> Asked<Search<'_>> {
-    let mut given = fields(&case.first().input);
-    given.retain(|field| case.schema_of(field).is_some());
-    // A blank value is the likeliest cause, and then one that the app knows nothing of.
-    given.sort_by_key(|field| (!field.is_blank(), !is_unknown(case, field)));
-    given.truncate(VARIED_FIELDS);
-    let mut tries = Vec::new();
-    for field in &given {
-        let is_free = case.members_of(field).is_empty() && !is_id_name(&field.name);
-        let mut values = case.values_for(field);
-        let at = if field.is_blank() { 0 } else { values.len() };
-        values.splice(at..at, nonsense(field).filter(|_| is_free));
-        tries.extend(values.into_iter().enumerate().map(|(turn, value)| (turn, field, value)));
-    }
-    tries.sort_by_key(|(turn, field, _)| if is_unknown(case, field) { 0 } else { *turn });
     let mut found = Search::Nothing;
-    for (_, field, value) in tries {
-        let Some(variant) = case.vary(field, value)?.filter(|variant| !variant.call.is_refusal()) else {
+    for (field, value) in &case.likely_cures() {
+        let Some(variant) = case.vary(field, value.clone())?.filter(|variant| !variant.call.is_refusal())
+        else {
             continue;
         };
         let differs = case.imprint(variant.call) != case.imprint(case.twin());
@@ -104,7 +88,7 @@ fn acting_variant(case: &Case) -> Asked<Search<'_>> {
     Ok(found)
 }
 
-fn is_unknown(case: &Case, field: &Field) -> bool {
+pub(super) fn is_unknown(case: &Case, field: &Field) -> bool {
     field.value.is_string() && case.members_of(field).is_empty() && !is_held(case, field)
 }
 

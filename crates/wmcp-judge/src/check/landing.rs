@@ -5,6 +5,7 @@ use wmcp_types::ClaimBasis;
 use wmcp_types::json::leaves;
 
 use super::case::{Asked, Case};
+use super::server::is_from_server;
 use super::trace::Trace;
 use crate::rules::is_idempotency_key;
 use crate::state::{Edit, Field, Kind, Role, Source, fields, is_same, number, same_name, squashed};
@@ -23,6 +24,10 @@ pub(super) enum Fate {
 }
 
 pub(super) fn fate_of_input(case: &Case, acts: &[&Edit]) -> Asked<Fate> {
+    // Where the server's data does not show the write, its answer is nearer the truth than the page's own copy.
+    let is_served = acts.iter().any(|edit| is_from_server(edit));
+    let answer = case.first().answer.as_ref().filter(|_| !is_served && case.first().reached_server());
+    let acts = &Vec::from_iter(answer.into_iter().chain(acts.iter().copied()));
     let mut given = fields(&case.first().input);
     given.retain(|field| case.schema_of(field).is_some() && !is_idempotency_key(&field.name));
     let (landed, mut missing): (Vec<Field>, Vec<Field>) =

@@ -6,10 +6,8 @@ use super::case::{Asked, Case};
 use super::doubt::Doubt;
 use super::server::is_from_server;
 use super::verdict::Verdict;
-use crate::state::{Edit, Kind, Role, Source, fields, is_draft};
-
-/// How many fields are varied in search of a call that is accepted.
-const VARIED_FIELDS: usize = 3;
+use crate::outcome::Outcome;
+use crate::state::{Edit, Kind, Role, Source, is_draft};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
@@ -79,12 +77,10 @@ fn is_sure_refusal(case: &Case) -> Asked<bool> {
     Ok(accepted_variant(case)?.is_some_and(|variant| case.says_more_than(variant)))
 }
 
-fn accepted_variant(case: &Case) -> Asked<Option<&crate::outcome::Outcome>> {
-    for field in fields(&case.first().input).iter().take(VARIED_FIELDS) {
-        for value in case.values_for(field).into_iter().chain(super::variants::nonsense(field)) {
-            if let Some(variant) = case.vary(field, value)?.filter(|variant| !variant.call.is_refusal()) {
-                return Ok(Some(variant.call));
-            }
+fn accepted_variant(case: &Case) -> Asked<Option<&Outcome>> {
+    for (field, value) in case.likely_cures() {
+        if let Some(variant) = case.vary(&field, value)?.filter(|variant| !variant.call.is_refusal()) {
+            return Ok(Some(variant.call));
         }
     }
     Ok(None)

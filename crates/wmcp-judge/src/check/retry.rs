@@ -9,7 +9,7 @@ use super::once::{Deed, deed, described};
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, is_draft, is_opaque};
+use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, id_of, is_draft, is_opaque};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let first = case.first();
@@ -40,6 +40,12 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
             format!("the second call acted again: {}", edit.described()),
         ));
     }
+    if let Some(record) = second_record(case).filter(|_| !acts.iter().any(|act| is_from_server(act))) {
+        return Ok(Verdict::decided(
+            Code::DuplicateEffect,
+            format!("the second call made another record: {}", record.described()),
+        ));
+    }
     if let Some(doubt) = doubt_about_second(case, &acts, &again) {
         return Ok(case.doubtful(doubt));
     }
@@ -63,6 +69,13 @@ fn second_acts<'c>(case: &'c Case, acts: &[&Edit]) -> Vec<&'c Edit> {
     let mut again = case.known_acts(1);
     again.retain(|edit| edit.source != Source::Memory || !(is_served || catches_up(edit)));
     again
+}
+
+/// The server's answer to the second call, if it says that it has created one, and with a new id.
+fn second_record(case: &Case) -> Option<&Edit> {
+    let (first, second) = case.first().answer.as_ref().zip(case.calls[1].answer.as_ref())?;
+    let is_created = case.calls[1].writes().any(|write| write.after["status"] == 201);
+    (is_created && id_of(first.value()) != id_of(second.value())).then_some(second)
 }
 
 fn without_first_act(case: &Case, verdict: Verdict) -> Verdict {
@@ -131,7 +144,9 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
     let is_bookkeeping = |edit: &Edit| {
         let is_shown =
             again.iter().any(|other| !other.is_data() && other.kind() != Kind::Added && !edit.holds_input);
-        (edit.is_tally() && !is_shown) || edit.role == Role::Unlikely || is_draft(edit)
+        let is_flag =
+            edit.is_obscure() && edit.kind() == Kind::Set && edit.rise().is_none_or(|rise| rise > 0.0);
+        ((edit.is_tally() || is_flag) && !is_shown) || edit.role == Role::Unlikely || is_draft(edit)
     };
     let is_open = |edit: &&&Edit| match edit.source {
         Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),

@@ -4,7 +4,7 @@ use serde_json::Value;
 use wmcp_schema::regex;
 use wmcp_types::Tier;
 use wmcp_types::json::{leaves, plain};
-use wmcp_types::text::clip;
+use wmcp_types::text::{clip, contains_word};
 
 use super::case::{Asked, Case};
 use super::idle::is_held;
@@ -207,7 +207,11 @@ impl Trace<'_> {
         let Self { case, field, .. } = *self;
         let call = case.first();
         if let Some((edit, found)) = namesake(field, self.acts) {
-            let is_member = case.members_of(field).iter().any(|member| is_same(member, found));
+            let description = case.schema_of(field).and_then(|schema| schema["description"].as_str());
+            let is_described =
+                |value: &Value| description.is_some_and(|text| contains_word(text, &plain(value)));
+            let is_member = case.members_of(field).iter().any(|member| is_same(member, found))
+                || (is_described(found) && !is_described(&field.value));
             let is_cut = squashed(&plain(&field.value)).starts_with(&squashed(&plain(found)));
             let is_unchanged = edit.kind() != Kind::Added && edit.key() != field.name;
             let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);

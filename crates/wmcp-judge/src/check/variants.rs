@@ -6,13 +6,15 @@ use wmcp_types::json::plain;
 use wmcp_types::text::words;
 
 use super::case::{Asked, Case, Question};
+use super::idle::is_unknown;
 use crate::outcome::Outcome;
-use crate::state::{Field, Role, is_id_name, is_same, number, same_name};
+use crate::state::{Field, Role, fields, is_id_name, is_same, number, same_name};
 
 /// Text that means nothing to any app, and that is short enough for all.
 const NONSENSE: &str = "Zqx";
 /// A longer text of the app's is no name or id.
 const MAX_HELD_LENGTH: usize = 80;
+const CURED_FIELDS: usize = 3;
 const MAX_VALUES: usize = 2;
 /// How many of an app's values are looked through for one that would do.
 const MAX_VISITED: usize = 50_000;
@@ -31,6 +33,27 @@ impl Case {
         let (Some(input), Some(_)) = (input, self.replay()?) else { return Ok(None) };
         let call = self.ask(Question::Vary(input))?.first();
         Ok(call.map(|call| Variant { field: Field { value, ..field.clone() }, call }))
+    }
+
+    /// Changes of one field with which a call that was refused or did nothing may act, the likeliest first.
+    pub(super) fn likely_cures(&self) -> Vec<(Field, Value)> {
+        let mut given = fields(&self.first().input);
+        given.retain(|field| self.schema_of(field).is_some());
+        given.sort_by_key(|field| (!field.is_blank(), !is_unknown(self, field)));
+        let mut cures = Vec::new();
+        for field in given.iter().take(CURED_FIELDS) {
+            let is_free = self.members_of(field).is_empty() && !is_id_name(&field.name);
+            let mut values = self.values_for(field);
+            let at = if field.is_blank() { 0 } else { values.len() };
+            values.splice(at..at, nonsense(field).filter(|_| is_free));
+            // The fields take turns, but a value that the app does not know is likely to be the cause.
+            let is_suspect = is_unknown(self, field);
+            for (turn, value) in values.into_iter().enumerate() {
+                cures.push((if is_suspect { 0 } else { turn }, field.clone(), value));
+            }
+        }
+        cures.sort_by_key(|(turn, ..)| *turn);
+        cures.into_iter().map(|(_, field, value)| (field, value)).collect()
     }
 
     /// The part of the tool's schema that describes a field.

@@ -18,7 +18,7 @@ pub use self::result::state_of;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
 use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
-use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, fields, is_opaque};
+use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields, is_opaque};
 
 /// How much of a reply a reason quotes.
 const QUOTED_REPLY: usize = 160;
@@ -63,6 +63,8 @@ pub struct Outcome {
     kinds: Vec<Kind>,
     /// What it changed in every source that was read.
     pub edits: Vec<Edit>,
+    /// The record with which the server answered its last write that got one.
+    pub(crate) answer: Option<Edit>,
     /// All of the state, if the costly sources were read.
     pub(crate) roots: Arc<[Root]>,
     /// The page's memory was read both before and after.
@@ -92,6 +94,7 @@ impl Outcome {
         let fields = fields(&input);
         let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
 
+        let answer = observed.requests.iter().rev().find_map(|request| answered_record(request, &fields));
         let binary = edits.iter().find(|edit| edit.source == Source::Storage && is_opaque(edit));
         observation
             .blind_spots
@@ -103,6 +106,7 @@ impl Outcome {
         Self {
             kinds,
             edits,
+            answer,
             saw_memory,
             saw_all_memory,
             roots: if keeps_roots { roots.into() } else { Arc::default() },

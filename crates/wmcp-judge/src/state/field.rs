@@ -126,8 +126,11 @@ pub(crate) fn resembles(given: &Value, found: &Value) -> bool {
     let is_stem =
         found.len() >= DISTINCTIVE_LENGTH && given.strip_prefix(&found).is_some_and(|rest| rest.len() <= 2);
     let is_last_part = found.len() >= DISTINCTIVE_LENGTH && given.ends_with(&found);
+    // A name that was taken gets a number.
+    let is_numbered =
+        found.strip_prefix(&given).is_some_and(|rest| rest.len() <= 2 && rest.parse::<u8>().is_ok());
     given == found
-        || (!given.is_empty() && found.contains(&given))
+        || (!given.is_empty() && found.contains(&given) && !is_numbered)
         || is_stem
         || is_last_part
         || (is_date(&given) && is_date(&found))

@@ -1,5 +1,6 @@
 //! What a call changed of the app's state, as whole records from every source, and what each change is worth.
 
+mod answer;
 mod diff;
 mod edit;
 mod field;
@@ -10,6 +11,7 @@ mod signs;
 
 pub use wmcp_types::StateSource as Source;
 
+pub(crate) use self::answer::{answered_record, id_of};
 pub use self::edit::{Edit, Kind, Step};
 pub(crate) use self::field::{
     Field, fields, is_id_name, is_same, number, resembles, same_name, shortened_start, squashed,

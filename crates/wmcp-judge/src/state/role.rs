@@ -21,8 +21,11 @@ pub enum Role {
 
 impl Signs<'_> {
     pub fn read_data(&self, edit: &mut Edit) {
-        // A counter passes through every small number.
-        let is_chance = |field: &Field| edit.kind() == Kind::Counted && !same_name(&field.name, edit.key());
+        // A counter passes through every small number, such as that of a row.
+        let is_chance = |field: &Field| {
+            let is_position = field.value.is_number() && field.may_pick() && edit.rise().is_some();
+            (edit.kind() == Kind::Counted || is_position) && !same_name(&field.name, edit.key())
+        };
         edit.holds_input = self.fields.iter().any(|field| edit.has(field) && !is_chance(field));
         edit.role = self.role_of_data(edit);
         // A page's text has banners and counters beside its records.

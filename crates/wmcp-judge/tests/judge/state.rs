@@ -68,6 +68,12 @@ fn the_servers_own_data_says_what_became_of_a_write() {
 }
 
 #[test]
+fn the_record_in_a_servers_answer_shows_a_replaced_value_and_a_second_id() {
+    expect(&[("answered_otherwise", WrongEffect), ("answered_alike", DuplicateEffect)]);
+    assert_eq!(load("answered_alike").check(Mode::Once).1.code(), EffectConfirmed);
+}
+
+#[test]
 fn a_result_leads_with_the_whole_record() {
     let record = load("named_record").check(Mode::Once).0.state(0).remove(0);
     let bed = |is_dug| json!({"id": "bed-2", "name": "South", "soil": "clay", "isDug": is_dug});

@@ -51,12 +51,12 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     option add_choice {"name":"Closed"} once
     null clear_owner {} once"#;
 
-/// The same with the path on the notebook's server, in place of an input.
-const SERVED: [[&str; 4]; 3] = [
-    ["read_once", "add_note_once", "/served.html?read", "retry"],
-    ["read_lost", "add_lost_note", "/served.html?read", "once"],
-    ["reloaded_once", "add_note_once", "/rendered", "retry"],
-];
+/// The same on the notebook's server, with the path last.
+const SERVED: &str = r#"read_once add_note_once {"text":"oolong"} retry /served.html?read
+    read_lost add_lost_note {"text":"oolong"} once /served.html?read
+    reloaded_once add_note_once {"text":"oolong"} retry /rendered
+    answered_alike add_card {"text":"oolong","size":3} retry /served.html
+    answered_otherwise add_card {"text":"oolong","size":8} once /served.html"#;
 
 const NOISY: &str = "idle stamp hidden rerender idle store";
 
@@ -95,20 +95,16 @@ fn checks() {
 #[test]
 #[ignore = "replaces the judge's tapes"]
 fn checks_of_state() {
-    let check = |name: &str, target: &str, tool: &str, input: &str, mode: &str| {
+    for line in STATE.lines().chain(SERVED.lines()) {
+        let words = Vec::from_iter(line.split_whitespace());
+        let [name, tool, input, mode] = words[..4] else { panic!("{line}") };
+        let server = notebook();
+        let url = server.url(words.get(4).unwrap_or(&"/state.html"));
         record(
             &format!("state/{name}"),
-            &["check", target, "--tool", tool, "--input", input, "--mode", mode],
+            &["check", &url, "--tool", tool, "--input", input, "--mode", mode],
             "",
         );
-    };
-    for line in STATE.lines() {
-        let [name, tool, input, mode] = Vec::from_iter(line.split_whitespace())[..] else { panic!("{line}") };
-        check(name, "state.html", tool, input, mode);
-    }
-    for [name, tool, path, mode] in SERVED {
-        let server = notebook();
-        check(name, &server.url(path), tool, INPUT, mode);
     }
 }
 

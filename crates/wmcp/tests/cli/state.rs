@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 
@@ -22,6 +23,12 @@ pub fn notebook() -> Server {
                     notes.push(note);
                 }
                 Some(as_json(json!({"ok": true})))
+            }
+            ("POST", "/cards") => {
+                let text = serde_json::from_str::<Value>(&request.body).unwrap()["text"].take();
+                notes.push(text.clone());
+                let card = json!({"id": notes.len(), "text": text, "size": 3});
+                Some((StatusCode::CREATED, as_json(card)).into_response())
             }
             (_, "/notes") => Some(as_json(json!(*notes))),
             (_, "/long-refusal") => Some(as_json(json!({"ok": false, "trace": "x".repeat(70_000)}))),

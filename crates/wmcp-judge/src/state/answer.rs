@@ -1,0 +1,33 @@
+//! The record with which a server answers a write. It says what became of the fields, but not that it was kept.
+
+use serde_json::Value;
+use wmcp_types::net::without_query;
+use wmcp_types::recording::Request;
+
+use super::{Edit, Field, Role, Source};
+
+/// How deep in its wrappers, such as `data`, a record is sought.
+const MAX_DEPTH: usize = 2;
+
+/// `None` unless the server took the request, and answered with a record that has an id and some of the input.
+pub(crate) fn answered_record(request: &Request, input: &[Field]) -> Option<Edit> {
+    request.status.filter(|status| *status < 300 && !request.background && !request.beacon)?;
+    let answer = wmcp_types::json::parse(&request.answer).ok()?;
+    let record = find_record(&answer, input, MAX_DEPTH)?;
+    let root = format!("the answer to {} {}", request.method, without_query(&request.url));
+    let edit = Edit::new(Source::Server, &root, None, Some(record.clone()));
+    Some(Edit { role: Role::State, holds_input: true, ..edit })
+}
+
+fn find_record<'a>(value: &'a Value, input: &[Field], depth: usize) -> Option<&'a Value> {
+    let members = value.as_object()?;
+    let holds_input = members.iter().any(|(key, member)| input.iter().any(|field| field.is(key, member)));
+    if holds_input && id_of(value).is_some() {
+        return Some(value);
+    }
+    members.values().filter(|_| depth > 0).find_map(|member| find_record(member, input, depth - 1))
+}
+
+pub(crate) fn id_of(record: &Value) -> Option<&Value> {
+    record.get("id").or(record.get("_id"))
+}
