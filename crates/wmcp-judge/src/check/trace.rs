@@ -36,7 +36,15 @@ impl Trace<'_> {
         let (known, is_free) = (case.values_for(field), case.members_of(field).is_empty());
         let mut alike = None;
         for value in known.into_iter().chain(nonsense(field).filter(|_| is_free)) {
-            let Some(variant) = case.vary(field, value)? else { return Ok(self.without_twin()) };
+            let Some(variant) = case.vary(field, value)? else {
+                // The trials ran out, which is no sign that the field landed.
+                let fate = self.without_twin();
+                return Ok(if matches!(fate, Fate::Landed) {
+                    Fate::Untraced(field.path.clone())
+                } else {
+                    fate
+                });
+            };
             if variant.call.is_refusal() {
                 continue;
             }
@@ -77,7 +85,10 @@ impl Trace<'_> {
 
     /// The edit that has the variant's value or is named by it, and the name that the value has there.
     fn landing_of<'v>(&self, variant: &Variant<'v>) -> Option<(&'v Edit, Option<&'v str>)> {
-        let acts = self.case.acts_among(&variant.call.edits);
+        // A member of an enum is not there by chance, even if the call itself has put it there too.
+        let is_free = self.case.members_of(self.field).is_empty();
+        let acts =
+            if is_free { variant.own_acts(self.case) } else { self.case.acts_among(&variant.call.edits) };
         let by_value = acts.iter().find_map(|edit| {
             let (key, _) = edit.scalars().into_iter().find(|(key, value)| variant.field.is(key, value))?;
             Some((*edit, Some(key)))
@@ -199,7 +210,8 @@ impl Trace<'_> {
                 && self.case.imprint(variant.call) == self.case.imprint(self.case.twin())
                 && !self.field.value.is_boolean()
                 && self.acts.iter().any(|edit| edit.is_data())
-                && (is_echoed || (self.others_landed && !is_logged)))
+                && self.others_landed
+                && (is_echoed || !is_logged))
     }
 
     /// With no trial, only a value under the field's own name can accuse.
@@ -220,6 +232,18 @@ impl Trace<'_> {
                 Fate::Untraced(field.path.clone())
             } else {
                 Fate::Replaced(self.reason(format!("is {} in {}", quoted(found), edit.place)))
+            };
+        }
+        let mut sent = call.changes().iter().filter(|change| change.tier == Tier::Sent);
+        let as_sent = sent.find_map(|request| Some((request, request.after["body"].get(&field.name)?)));
+        if let Some((request, found)) = as_sent
+            .filter(|(_, found)| field.is_blank() && !resembles(&field.value, found) && !found.is_null())
+        {
+            let replaced = self.reason(format!("was sent as {} in {}", quoted(found), request.place));
+            return if self.may_warn() {
+                Fate::Untraced(field.path.clone())
+            } else {
+                Fate::Replaced(replaced)
             };
         }
         let is_sent = call.writes().any(|write| {

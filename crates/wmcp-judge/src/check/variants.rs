@@ -8,7 +8,7 @@ use wmcp_types::text::words;
 use super::case::{Asked, Case, Question};
 use super::idle::is_unknown;
 use crate::outcome::Outcome;
-use crate::state::{Field, Role, fields, is_id_name, is_same, number, same_name};
+use crate::state::{Edit, Field, Role, fields, is_id_name, is_same, number, same_name};
 
 /// Text that means nothing to any app, and that is short enough for all.
 const NONSENSE: &str = "Zqx";
@@ -158,13 +158,22 @@ impl Case {
     }
 }
 
-impl Variant<'_> {
+impl<'c> Variant<'c> {
     /// Whether it changed something that holds its new value, or that this names.
     pub fn has_landed(&self, case: &Case) -> bool {
-        let acts = case.acts_among(&self.call.edits);
-        acts.iter().any(|edit| {
-            case.role(edit) == Role::State && (edit.has(&self.field) || edit.is_named_by(&self.field))
-        })
+        let has_value = |edit: &Edit| edit.has(&self.field) || edit.is_named_by(&self.field);
+        self.own_acts(case).into_iter().any(|edit| case.role(edit) == Role::State && has_value(edit))
+    }
+
+    /// Without what the call itself did too, which can have the new value only by chance.
+    pub fn own_acts(&self, case: &Case) -> Vec<&'c Edit> {
+        let is_shared = |edit: &Edit| {
+            let is_alike = |other: &Edit| {
+                (&other.steps, &other.before, &other.after) == (&edit.steps, &edit.before, &edit.after)
+            };
+            case.twin().edits.iter().any(|other| other.is_at(edit) && is_alike(other))
+        };
+        case.acts_among(self.call.edits.iter().filter(|edit| !is_shared(edit)))
     }
 }
 

@@ -30,6 +30,11 @@ fn a_field_must_land_in_the_record_that_the_input_names() {
 }
 
 #[test]
+fn a_variant_that_does_the_same_work_is_no_ground_for_an_accusation() {
+    expect(&[("same_work", Inconclusive)]);
+}
+
+#[test]
 fn a_step_of_undo_is_no_act() {
     expect(&[("only_undo_step", FalseSuccess), ("undo_step_and_title", Idempotent)]);
 }

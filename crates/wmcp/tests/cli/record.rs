@@ -37,6 +37,7 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     other_record dig_any_bed {"id":"bed-9"} once
     no_record dig_bed {"id":"bed-9"} once
     named_record dig_bed {"id":"bed-2"} once
+    same_work order_basket {"name":"Ines"} once
     only_undo_step set_title {"title":"Midsummer-plant-exchange"} once
     undo_step_and_title set_title {"title":"Harvest"} retry
     frame_loop fly_kite {} once
