@@ -87,7 +87,7 @@ struct Testimony {
 
 impl Case {
     /// What an edit is worth, by the trials so far.
-    pub fn role(&self, edit: &Edit) -> Role {
+    pub(super) fn role(&self, edit: &Edit) -> Role {
         let is_clock = !edit.holds_input && self.has_edit_at(&Question::Rest, edit);
         if edit.role == Role::Narration || (is_clock && edit.source != Source::Server) {
             return Role::Narration;

@@ -2,12 +2,15 @@
 
 use wmcp_types::{ClaimBasis, Code, Delivery};
 
-use super::case::{Asked, Case};
+use super::case::{Asked, Case, Question};
 use super::doubt::Doubt;
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::Outcome;
 use crate::state::{Edit, Kind, Role, Source, is_draft};
+
+/// A variable with this many changes at rest is an animation.
+const MOVING_PARTS: usize = 10;
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
@@ -42,13 +45,19 @@ fn traces(case: &Case) -> Vec<&Edit> {
         (Source::Screen, role) if call.reply.navigation.is_some() => role == Role::State,
         (Source::Screen, role) if call.saw_memory => role >= Role::Likely && edit.holds_input,
         (Source::Screen, role) => role >= Role::Likely,
-        (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally(),
+        (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally() && !is_animated(case, edit),
         (_, Role::Unlikely) => edit.holds_input,
         _ => true,
     };
     let mut traces: Vec<&Edit> = case.edits(0).filter(is_trace).collect();
     traces.sort_by_key(|edit| edit.rank());
     traces
+}
+
+/// A scene that moves by itself has parts that move too seldom to be seen at rest.
+fn is_animated(case: &Case, edit: &Edit) -> bool {
+    let resting = case.known(&Question::Rest).unwrap_or_default().iter().flat_map(|rest| &rest.edits);
+    edit.is_obscure() && resting.filter(|other| other.root == edit.root).count() >= MOVING_PARTS
 }
 
 /// Whether the edit is part of what the tool is for: it took the input, or an accepted call makes it too.

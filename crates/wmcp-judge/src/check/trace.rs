@@ -12,7 +12,7 @@ use super::landing::{Fate, namesake};
 use super::once::has_surely_acted;
 use super::variants::{Variant, nonsense};
 use crate::outcome::{Outcome, intent};
-use crate::state::{Edit, Field, Kind, Role, fields, is_same, resembles, squashed};
+use crate::state::{Edit, Field, Kind, Role, fields, is_id_name, is_same, resembles, squashed};
 
 const QUOTED_VALUE: usize = 60;
 
@@ -79,14 +79,17 @@ impl Trace<'_> {
             |call: &Outcome| namesake(field, &case.acts_among(&call.edits)).map(|(_, value)| value.clone());
         match (of(case.twin()), of(variant.call)) {
             (Some(own), Some(theirs)) => own != theirs,
-            _ => case.plain_imprint(variant.call) != case.plain_imprint(case.twin()),
+            _ => {
+                case.imprint(variant.call) != case.imprint(case.twin())
+                    && case.plain_imprint(variant.call) != case.plain_imprint(case.twin())
+            }
         }
     }
 
     /// The edit that has the variant's value or is named by it, and the name that the value has there.
     fn landing_of<'v>(&self, variant: &Variant<'v>) -> Option<(&'v Edit, Option<&'v str>)> {
-        // A member of an enum is not there by chance, even if the call itself has put it there too.
-        let is_free = self.case.members_of(self.field).is_empty();
+        // An id or a member of an enum is not there by chance, even if the call itself has put it there too.
+        let is_free = self.case.members_of(self.field).is_empty() && !is_id_name(&self.field.name);
         let acts =
             if is_free { variant.own_acts(self.case) } else { self.case.acts_among(&variant.call.edits) };
         let by_value = acts.iter().find_map(|edit| {
@@ -103,7 +106,10 @@ impl Trace<'_> {
                 .find(|edit| variant.field.value.is_string() && edit.is_named_by(&variant.field))
                 .map(|edit| (*edit, None))
         };
-        by_value.or_else(by_step).or_else(by_name)
+        // A record that has a member of the field's name is picked by something else.
+        by_value.or_else(by_step).or_else(|| {
+            by_name().filter(|_| is_id_name(&self.field.name) || namesake(self.field, self.acts).is_none())
+        })
     }
 
     /// Another value has landed in `edit`, so the call's own should be there too.
