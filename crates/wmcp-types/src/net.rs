@@ -16,6 +16,11 @@ pub fn is_loopback(url: &str) -> bool {
     }
 }
 
+/// Whether any of these is on another machine. A frame with no address of its own belongs to its page.
+pub fn any_is_remote(addresses: &[&str]) -> bool {
+    addresses.iter().any(|address| address.starts_with("http") && !is_loopback(address))
+}
+
 /// The origin of an http(s) URL.
 pub fn origin_of(url: &str) -> Option<String> {
     let origin = Url::parse(url).ok()?.origin();

@@ -72,6 +72,15 @@ pub struct FrameSnapshot {
     pub markers: Vec<String>,
 }
 
+/// What the GET requests that a page has made are answered now.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct ServerData {
+    /// By address.
+    pub answers: Map<String, Value>,
+    /// The addresses that failed, gave too much, or were one too many.
+    pub unread: Vec<String>,
+}
+
 /// The data that the code of a frame's tools can reach.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -2,17 +2,17 @@
 
 use futures_util::future::try_join_all;
 use serde_json::{Map, Value, json};
-use wmcp_types::recording::Memory;
+use wmcp_types::recording::{Memory, ServerData};
 
 use super::Page;
-use super::script::{SCRIPT_DEADLINE, call_params, read_result};
+use super::script::{DISPATCH, SCRIPT_DEADLINE, call_params, read_result};
 use crate::BrowserError;
 use crate::cdp::{Session, text};
 use crate::state::LiveTool;
 
-const DISPATCH_WITH: &str = include_str!("../scripts/dispatch-with.js");
+/// More than the page script asks for, unless the page has tampered with it.
+const MAX_PASSES: usize = 20;
 const OBJECT_GROUP: &str = "wmcp-memory";
-const MAX_PASSES: usize = 30;
 
 impl Page {
     /// The memory of the frame that has `tool`.
@@ -36,18 +36,18 @@ impl Page {
         tool: &LiveTool,
         earlier: &[&str],
         may_reload: bool,
-    ) -> Result<Map<String, Value>, BrowserError> {
+    ) -> Result<ServerData, BrowserError> {
         self.run(&tool.frame_id, "readServer", json!([earlier, may_reload])).await
     }
 }
 
 async fn walk(session: &Session, context: &str) -> Result<Memory, BrowserError> {
     let mut found = Vec::new();
-    for pass in 0..MAX_PASSES {
-        let mut arguments = vec![json!({"value": "readMemory"}), json!({"value": pass == 0})];
+    for passes in 0..MAX_PASSES {
+        let mut arguments = vec![json!({"value": "readMemory"}), json!({"value": passes})];
         arguments.append(&mut found);
         let call = json!({
-            "functionDeclaration": DISPATCH_WITH,
+            "functionDeclaration": DISPATCH,
             "uniqueContextId": context,
             "arguments": arguments,
             "objectGroup": OBJECT_GROUP,
@@ -63,7 +63,7 @@ async fn walk(session: &Session, context: &str) -> Result<Memory, BrowserError> 
         let objects = items.filter(|item| item["value"].get("objectId").is_some());
         found = try_join_all(objects.map(|item| open(session, item))).await?.concat();
     }
-    Err(BrowserError::Script("its memory changes faster than it can be read".into()))
+    Err(BrowserError::Script("the reading of its memory does not end".into()))
 }
 
 async fn properties(session: &Session, object: &Value) -> Result<Value, BrowserError> {

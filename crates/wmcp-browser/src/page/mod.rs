@@ -23,7 +23,7 @@ mod logs;
 mod memory;
 mod report;
 mod schemas;
-mod script;
+pub(crate) mod script;
 mod session;
 mod settle;
 mod storage;

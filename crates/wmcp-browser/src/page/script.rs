@@ -48,7 +48,7 @@ pub(super) const LEGACY_ADAPTER: &str =
     concat!(include_str!("../scripts/legacy.js"), "//# sourceURL=wmcp://legacy.js");
 /// No request can be stopped once it has become a socket.
 const SEAL: &str = "WebSocket.prototype.send = () => {};";
-const DISPATCH: &str = include_str!("../scripts/dispatch.js");
+pub(crate) const DISPATCH: &str = include_str!("../scripts/dispatch.js");
 
 /// The kit's modules as one script. An insecure page has no `modelContext`.
 static MOCK: LazyLock<String> = LazyLock::new(|| {
@@ -100,11 +100,17 @@ pub(super) fn call_params(context: &str, command: &str, args: Value, by_value: b
     json!({
         "functionDeclaration": DISPATCH,
         "uniqueContextId": context,
-        "arguments": [{"value": command}, {"value": args}],
+        "arguments": dispatch_arguments(command, &args),
         "awaitPromise": true,
         "returnByValue": by_value,
         "silent": true,
     })
+}
+
+/// `args` is a list.
+pub(crate) fn dispatch_arguments(command: &str, args: &Value) -> Value {
+    let values = args.as_array().into_iter().flatten().map(|value| json!({"value": value}));
+    [json!({"value": command})].into_iter().chain(values).collect()
 }
 
 /// An expression that runs a command of `scripts/main.js`. `args` is source text, so it may hold functions.

@@ -11,6 +11,7 @@ use wmcp_types::Tool;
 use super::{Answer, Invocation, MAX_REPLY_BYTES, Route, RouteEvent, Thrown};
 use crate::BrowserError;
 use crate::cdp::{Event, Session, lock, take, text};
+use crate::page::script::{DISPATCH, dispatch_arguments};
 
 const BINDING: &str = "wmcpRoute";
 
@@ -26,9 +27,9 @@ impl PageRoute {
     fn post(&self, session: &Session, frame: &str, command: &str, args: Value) -> bool {
         let Some(world) = lock(&self.worlds).get(frame).map(|(_, world)| *world) else { return false };
         let call = json!({
-            "functionDeclaration": include_str!("../scripts/dispatch.js"),
+            "functionDeclaration": DISPATCH,
             "executionContextId": world,
-            "arguments": [{"value": command}, {"value": args}],
+            "arguments": dispatch_arguments(command, &args),
         });
         session.post("Runtime.callFunctionOn", call);
         true

@@ -3,6 +3,6 @@
  * @param {string} name
  * @param {unknown[]} args
  */
-function dispatch(name, args) {
+function dispatch(name, ...args) {
   return Reflect.get(window, Symbol.for("wmcp"))(name, args);
 }

@@ -10,9 +10,12 @@ const DERIVATIONS = ["fn", "effect", "computation"];
 const MACHINERY = [
   ...["$$typeof", "memoizedProps", "containerInfo", "lastRenderedState"], // React
   ...["__v_isVNode", "subTree"], // Vue
-  ...["lastReadVersion", "producers", "pendingTask", "_finalizers"], // Angular and RxJS
+  ...["lastReadVersion", "producers", "directiveStart", "pendingTask", "_finalizers"], // Angular and RxJS
   ...["_def", "_zod"], // Zod
 ];
+/** A framework's own functions are known by members that no app uses, and that a minifier keeps. */
+const FRAMEWORK_CODE =
+  /\.(memoizedProps|memoizedState|pendingLanes|stateNode|_updatedFibers|__v_isVNode|liveConsumerNode|_zod)\b/;
 
 /**
  * What a signal, a ref or a subject holds, as a list of one.

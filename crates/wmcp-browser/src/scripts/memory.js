@@ -16,14 +16,18 @@ const MAX_SEARCHED_HEAP = 60e6;
 const MAX_DATA_DEPTH = 14;
 const MAX_VALUES_OF_VARIABLE = 60_000;
 const MAX_VALUES = 250_000;
+/** Each pass opens the functions that the last one found. */
+const MAX_PASSES = 16;
 const MAX_LISTENERS = 50;
 const MAX_RECEIVERS = 3;
 /** Any more are the noise of arithmetic. */
 const DECIMALS = 8;
 const TOO_LARGE = Symbol("too large");
 
-/** Each tool's `execute`, and the listeners through which a tool may hand its work on. @type {Map<unknown, Function>} */
+/** Each tool's `execute`, and the listeners for a form's submission. @type {Map<unknown, Function>} */
 const entryPoints = new Map();
+/** The listeners for the page's own events, through which a tool may hand its work on. @type {Map<unknown, Function>} */
+const ownListeners = new Map();
 /** The members that any followed code has named. @type {Set<string>} */
 const namedMembers = new Set();
 /** @type {WeakMap<Function, Code>} */
@@ -34,6 +38,14 @@ const receivers = new Map();
 const variableNames = new Map();
 /** @type {Map<string, number>} */
 const nameCounts = new Map();
+/** The first method that was met of each class. @type {WeakMap<object, Function>} */
+const firstMethods = new WeakMap();
+/** The method whose scopes another has too. To open a function is slow. @type {WeakMap<Function, Function>} */
+const classmates = new WeakMap();
+/** The distinct scopes of this reading that have the same variables. @type {Map<string, Record<string, unknown>[]>} */
+let scopes = new Map();
+/** @type {WeakMap<object, string>} */
+const scopeNames = new WeakMap();
 /** What the debugger has shown of each object during this reading. @type {Map<object, Record<string, any>>} */
 let opened = new Map();
 
@@ -51,8 +63,9 @@ function installMemory() {
       (target ?? window) === window || target === document
         ? !(`on${type}` in document || `on${type}` in window)
         : false;
-    if ((type === "submit" || isOwnEvent) && typeof listener === "function" && entryPoints.size < MAX_LISTENERS) {
-      entryPoints.set(`${type} ${native.sourceOf.call(listener).slice(0, 200)}`, listener);
+    const listeners = type === "submit" ? entryPoints : isOwnEvent && ownListeners;
+    if (listeners && typeof listener === "function" && listeners.size < MAX_LISTENERS) {
+      listeners.set(`${type} ${native.sourceOf.call(listener).slice(0, 200)}`, listener);
     }
     return call(args);
   });
@@ -86,6 +99,37 @@ function nameFor(identity, name) {
   return variableNames.get(identity) ?? name;
 }
 
+/**
+ * The debugger gives a copy of a scope for each function. Copies with the same values are one scope.
+ * @param {Record<string, unknown>} scope
+ */
+function identify(scope) {
+  const known = scopeNames.get(scope);
+  if (known) return known;
+  const names = Object.keys(scope);
+  const shape = `${names.length} ${names.slice(0, 20)}`;
+  const alike = scopes.get(shape) ?? [];
+  const functions = names.filter((name) => typeof scope[name] === "function");
+  const telling = functions.length > 0 ? functions : names;
+  const index = alike.findIndex((other) => telling.every((name) => Object.is(scope[name], other[name])));
+  if (index < 0) scopes.set(shape, [...alike, scope]);
+  const name = `${shape} ${index < 0 ? alike.length : index}`;
+  scopeNames.set(scope, name);
+  return name;
+}
+
+/**
+ * Notes a method that was written in its class, and not put there by a decorator or a mixin.
+ * @param {object} prototype
+ * @param {string} name
+ * @param {Function} method
+ */
+function noteMethod(prototype, name, method) {
+  if (native.sourceOf.call(method).match(/^(?:(?:async|get|set) )?([^\s(]+) ?\(/)?.[1] !== name) return;
+  if (!firstMethods.has(prototype)) firstMethods.set(prototype, method);
+  classmates.set(method, firstMethods.get(prototype) ?? method);
+}
+
 /** One walk from the entry points, with what has been opened so far. */
 class MemoryPass {
   /** @type {Record<string, unknown>} */
@@ -96,8 +140,10 @@ class MemoryPass {
   functions = new Map();
   /** @type {Set<unknown>} */
   seen = new Set();
-  /** The distinct scopes that have the same variables. @type {Map<string, Record<string, unknown>[]>} */
-  scopes = new Map();
+  /** What the debugger must open for it. @type {Set<object>} */
+  needed = new Set();
+  /** Some code was not followed. */
+  isPartial = false;
   depth = 0;
   valuesLeft = MAX_VALUES;
   limit = 0;
@@ -105,6 +151,7 @@ class MemoryPass {
   run() {
     for (const [identity, name, value] of componentState()) this.keep(nameFor(identity, name), value);
     for (const code of entryPoints.values()) this.follow(code, false);
+    for (const code of namedMembers.has("dispatchEvent") ? ownListeners.values() : []) this.follow(code, false);
     for (const [code, [depth, hasReceiver]] of this.functions) {
       this.depth = depth + 1;
       this.readClosure(code, hasReceiver);
@@ -117,15 +164,18 @@ class MemoryPass {
    * @param {boolean} hasReceiver
    */
   follow(code, hasReceiver) {
-    if (this.functions.has(code) || this.depth > MAX_CALL_DEPTH || this.functions.size >= MAX_FUNCTIONS) return;
+    if (this.functions.has(code)) return;
     const source = native.sourceOf.call(code);
     const isBuiltIn = source.endsWith("{ [native code] }") && !String(code.name).startsWith("bound ");
-    if (!isBuiltIn && !source.startsWith("class")) this.functions.set(code, [this.depth, hasReceiver]);
+    if (isBuiltIn || source.startsWith("class") || FRAMEWORK_CODE.test(source)) return;
+    if (this.depth > MAX_CALL_DEPTH || this.functions.size >= MAX_FUNCTIONS) this.isPartial = true;
+    else this.functions.set(code, [this.depth, hasReceiver]);
   }
 
   /** @param {object} object */
   open(object) {
-    if (!opened.has(object)) unopened.push(object);
+    if (!opened.has(object) && !this.needed.has(object)) unopened.push(object);
+    this.needed.add(object);
     return opened.get(object) ?? {};
   }
 
@@ -134,7 +184,7 @@ class MemoryPass {
    * @param {boolean} hasReceiver
    */
   readClosure(code, hasReceiver) {
-    const hidden = this.open(code);
+    const hidden = this.open(classmates.get(code) ?? code);
     const { names, members, ownMembers, isArrow } = codeOf(code);
     members.forEach((member) => namedMembers.add(member));
     // A function that is bound to nothing is a framework's, as React's setters are.
@@ -151,7 +201,7 @@ class MemoryPass {
     const unbound = new Set(names);
     for (const { object } of chain.filter((scope) => !Object.is(scope.object, window))) {
       const used = [...unbound].filter((name) => Object.hasOwn(object, name));
-      const scope = used.length > 0 ? this.identify(object) : "";
+      const scope = used.length > 0 ? identify(object) : "";
       for (const name of used) {
         unbound.delete(name);
         this.keep(nameFor(`${scope} ${name}`, name), object[name]);
@@ -161,23 +211,6 @@ class MemoryPass {
       const global = Object.getOwnPropertyDescriptor(window, name);
       if (global?.enumerable && "value" in global) this.keep(nameFor(`window ${name}`, name), global.value);
     }
-  }
-
-  /**
-   * The debugger gives a copy of a scope for each function. Copies with the same values are one scope.
-   * @param {Record<string, unknown>} scope
-   */
-  identify(scope) {
-    const names = Object.keys(scope);
-    const shape = `${names.length} ${names.slice(0, 20)}`;
-    const alike = this.scopes.get(shape) ?? [];
-    const isSame = (/** @type {Record<string, unknown>} */ other) =>
-      names.every((name) => typeof scope[name] !== "function" || scope[name] === other[name]) &&
-      (names.some((name) => typeof scope[name] === "function") ||
-        names.every((name) => Object.is(scope[name], other[name])));
-    const index = alike.findIndex(isSame);
-    if (index < 0) this.scopes.set(shape, [...alike, scope]);
-    return `${shape} ${index < 0 ? alike.length : index}`;
   }
 
   /**
@@ -256,8 +289,9 @@ class MemoryPass {
       kind = Object.getPrototypeOf(kind)
     ) {
       for (const name of Object.getOwnPropertyNames(kind).filter((member) => namedMembers.has(member))) {
-        const { value, get, set } = Object.getOwnPropertyDescriptor(kind, name) ?? {};
+        const { value, get, set, enumerable } = Object.getOwnPropertyDescriptor(kind, name) ?? {};
         for (const method of [value, get, set].filter((member) => typeof member === "function")) {
+          if (!enumerable) noteMethod(kind, name, method);
           this.follow(method, true);
           hasPrivate ||= native.sourceOf.call(method).includes("this.#");
         }
@@ -324,15 +358,16 @@ function isDefinedByPage(object, member) {
 
 /**
  * Takes what the debugger found in the objects that the last pass listed, as index, name and value in a row.
- * @param {boolean} isFirst
+ * @param {number} passes How many this reading has had.
  * @param {any[]} found
  */
-function readMemory(isFirst, ...found) {
-  if (isFirst) {
+function readMemory(passes, ...found) {
+  if (passes === 0) {
     holdFrames(true);
     // What the last reading opened is most likely wanted again, and saves passes.
-    unopened = /** @type {Unopened} */ (Unopened.from(opened.keys()).filter((object) => object !== Object.prototype));
+    unopened = /** @type {Unopened} */ (Unopened.from(opened.keys()));
     opened = new Map();
+    scopes = new Map();
     if (unopened.length > 0) return unopened;
   }
   for (const object of unopened) opened.set(object, {});
@@ -344,17 +379,15 @@ function readMemory(isFirst, ...found) {
     unopened = new Unopened();
     const known = namedMembers.size;
     const pass = new MemoryPass().run();
-    if (unopened.length > 0 || unopened.instancesOf) return unopened;
+    const hasUnopened = unopened.length > 0 || unopened.instancesOf !== undefined;
+    if (hasUnopened && passes < MAX_PASSES) return unopened;
     if (known < namedMembers.size) continue;
-    const wanted = [...opened.keys()].filter(
-      (object) => pass.seen.has(object) || pass.functions.has(/** @type {Function} */ (object)),
-    );
-    opened = new Map(wanted.map((object) => [object, {}]));
+    opened = new Map([...pass.needed].map((object) => [object, {}]));
     const mayUseServer = ["fetch", "XMLHttpRequest", "WebSocket", "requestSubmit"].some((name) =>
       namedMembers.has(name),
     );
     const { variables, tooLarge } = pass;
-    const isPartial = pass.functions.size >= MAX_FUNCTIONS;
+    const isPartial = pass.isPartial || hasUnopened;
     return { variables, tooLarge, isPartial, mayUseServer, document: performance.timeOrigin };
   }
 }

@@ -4,10 +4,12 @@ const MAX_READS = 16;
 const READ_DEADLINE_MS = 2000;
 const MAX_READ_LENGTH = 2_000_000;
 /** To ask again may renew a token that the page still needs, or end its session. */
-const ABOUT_LOGIN = /token|[cx]srf|nonce|auth|session|log-?(in|out)|sign-?(in|out)/i;
+const ABOUT_LOGIN = /token|[cx]srf|nonce|auth(?!ors?\b)|session|log-?(in|out)|sign-?(in|out)/i;
 
 /** The headers that were last sent to each address. @type {Map<string, HeadersInit | undefined>} */
 const pageReads = new Map();
+/** The latest address that made room for a newer one. */
+let forgottenRead = "";
 /** @type {WeakMap<XMLHttpRequest, [string, string][]>} */
 const headersOfReads = new WeakMap();
 
@@ -37,32 +39,34 @@ function noteRead(url, contentType, headers) {
   if (!protocol.startsWith("http") || !contentType?.includes("json") || ABOUT_LOGIN.test(pathname)) return;
   pageReads.delete(url);
   pageReads.set(url, headers);
-  if (pageReads.size > MAX_READS) pageReads.delete(pageReads.keys().next().value ?? "");
+  if (pageReads.size <= MAX_READS) return;
+  [forgottenRead] = pageReads.keys();
+  pageReads.delete(forgottenRead);
 }
 
 /**
- * What each address answers now: null where it has nothing, and no entry where it could not be read.
+ * What each address answers now: null where it has nothing.
  * @param {string[]} earlier Addresses to ask too, which an earlier document read.
  * @param {boolean} mayReload
  */
 async function readServer(earlier, mayReload) {
   const reloaded = mayReload ? readReload().catch(() => []) : [];
-  const answers = await native.Promise.all(
-    [...new Set([...earlier, ...pageReads.keys()])]
-      .filter((url) => url !== "reload")
-      .map(async (url) => {
-        try {
-          const signal = AbortSignal.timeout(READ_DEADLINE_MS);
-          const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
-          if ([404, 410].includes(response.status)) return [[url, null]];
-          const text = await response.text();
-          return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
-        } catch {
-          return [];
-        }
-      }),
-  );
-  return Object.fromEntries([...answers.flat(), ...(await reloaded)]);
+  const addresses = [...new Set([...earlier, ...pageReads.keys()])].filter((url) => url !== "reload");
+  const read = await native.Promise.all(addresses.map((url) => readAgain(url).catch(() => [])));
+  const answers = Object.fromEntries([...read.flat(), ...(await reloaded)]);
+  return { answers, unread: [...addresses, forgottenRead].filter((url) => url && !(url in answers)) };
+}
+
+/**
+ * As an entry, unless it fails or is too large.
+ * @param {string} url
+ */
+async function readAgain(url) {
+  const signal = AbortSignal.timeout(READ_DEADLINE_MS);
+  const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
+  if ([404, 410].includes(response.status)) return [[url, null]];
+  const text = await response.text();
+  return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
 }
 
 /**
@@ -71,9 +75,7 @@ async function readServer(earlier, mayReload) {
  */
 async function readReload() {
   const fields = [...document.querySelectorAll("input[type=hidden], meta[name]")];
-  const hasToken = fields.some(
-    (field) => ABOUT_LOGIN.test(field.getAttribute("name") ?? "") && !field.matches("[name=author]"),
-  );
+  const hasToken = fields.some((field) => ABOUT_LOGIN.test(field.getAttribute("name") ?? ""));
   if (hasToken || !location.protocol.startsWith("http") || ABOUT_LOGIN.test(location.pathname + location.search))
     return [];
   const response = await nativeFetch(location.href, {

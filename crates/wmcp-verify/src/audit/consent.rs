@@ -1,7 +1,7 @@
 //! Which tools the audit may call, since nobody named them.
 
 use wmcp_types::Tool;
-use wmcp_types::net::is_loopback;
+use wmcp_types::net::any_is_remote;
 
 use super::options::AuditOptions;
 
@@ -10,9 +10,7 @@ pub(super) fn objection(tool: &Tool, addresses: [&str; 3], options: &AuditOption
     if options.settings.get(&tool.name).is_some_and(|settings| settings.skip) {
         return Some("not called: wmcp.toml skips this tool".into());
     }
-    // A frame with no address of its own belongs to the page.
-    let is_remote = addresses.iter().any(|address| address.starts_with("http") && !is_loopback(address));
-    let writes = is_remote && !tool.annotations.read_only_hint && !options.allow_writes;
+    let writes = any_is_remote(&addresses) && !tool.annotations.read_only_hint && !options.allow_writes;
     let consequential = tool.annotations.consequential_hint && !options.allow_consequential;
     let reason = match (writes, consequential) {
         (true, true) => {

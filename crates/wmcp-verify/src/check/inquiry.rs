@@ -6,29 +6,26 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use wmcp_browser::{LiveTool, Page, Settling};
-use wmcp_judge::check::{Case, Question, Verdict, proved_readers};
+use wmcp_judge::check::{Case, Question, Verdict};
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::recording::{Recording, TapeEntry};
-use wmcp_judge::state::{Edit, Readings};
-use wmcp_schema::{Clues, Fill, InputMaker, Picks, Schema, verbs};
-use wmcp_types::net::is_loopback;
+use wmcp_judge::state::Readings;
+use wmcp_types::net::any_is_remote;
 use wmcp_types::{Step, Tier, Tool};
 
+use super::others::OtherSteps;
 use super::sources::{MAX_READERS, Sources, reading_step};
+use super::trials::Trials;
 use crate::error::VerifyError;
 use crate::trial::{KnownState, Site, TrialOptions, now};
 
 /// For a whole check, the loading of its pages aside. No trial begins that is likely to end later.
 const BUDGET: Duration = Duration::from_secs(12);
-/// For the calls of other tools.
-const OTHERS_BUDGET: Duration = Duration::from_secs(4);
 /// No further twin is opened once their loading has taken this long.
 const LOADING_BUDGET: Duration = Duration::from_secs(30);
 const MAX_TWINS: usize = 10;
 /// A trial's call gets this long, or twice what the call under check took.
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(2);
-/// How many other tools that write are called, and how many of them need to be accepted.
-const OTHER_WRITERS: (usize, usize) = (5, 3);
 /// How long a server gets to finish what it has accepted.
 const SERVER_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -67,13 +64,10 @@ impl<'a> Inquiry<'a> {
         state: Option<KnownState>,
     ) -> Result<Self, VerifyError> {
         let tool = site.resolve(page, step).await?;
-        let opened = Instant::now();
-        let is_remote =
-            [&site.options.url, &page.url()].iter().any(|url| url.starts_with("http") && !is_loopback(url));
+        let (opened, url) = (Instant::now(), page.url());
         let may_call = |live: &LiveTool| {
             let hints = live.tool.annotations;
-            let is_local = !is_remote && (!live.origin.starts_with("http") || is_loopback(&live.origin));
-            (hints.read_only_hint || is_local)
+            (hints.read_only_hint || !any_is_remote(&[&site.options.url, &url, &live.origin]))
                 && !hints.consequential_hint
                 && !site.options.skipped.contains(&live.tool.name)
         };
@@ -84,35 +78,53 @@ impl<'a> Inquiry<'a> {
             .collect();
         let state = state.filter(|_| may_call(&tool));
 
-        let mut readings = Sources { site, page, readers: &[] }.read_before(&tool).await?;
-        // What cannot be done again on a twin must be read now.
-        let may_use_server = readings.memory.as_ref().is_none_or(|memory| memory.may_use_server);
-        let mut own_readers = Vec::new();
-        if state.is_none() || may_use_server {
-            let marked = others.iter().filter(|other| other.annotations.read_only_hint);
-            own_readers.extend(marked.filter_map(|other| reading_step(other, &step.input)).take(MAX_READERS));
-        }
-        if !own_readers.is_empty() {
-            readings = Sources { site, page, readers: &own_readers }.read_before(&tool).await?;
-        }
-        Ok(Self {
+        let mut inquiry = Self {
             site,
             page,
             step,
             options,
+            first_readings: Sources { site, page, readers: &[] }.read_before(&tool).await?,
             state,
             tool,
             others,
-            own_readers,
+            own_readers: Vec::new(),
             proved_readers: Vec::new(),
-            latest: Some(readings.clone()),
-            first_readings: readings,
+            latest: None,
             spare: None,
             opened,
             call_time: Duration::ZERO,
             loading: Duration::ZERO,
             twins: 0,
-        })
+        };
+        inquiry.own_readers = inquiry.choose_own_readers().await?;
+        inquiry.latest = inquiry.own_readers.is_empty().then(|| inquiry.first_readings.clone());
+        Ok(inquiry)
+    }
+
+    /// What cannot be done again on a twin must be read on the page itself.
+    async fn choose_own_readers(&mut self) -> Result<Vec<Step>, VerifyError> {
+        let Readings { memory, server, .. } = &self.first_readings;
+        if self.state.is_some() && memory.as_ref().is_some_and(|memory| !memory.may_use_server) {
+            return Ok(Vec::new());
+        }
+        let marked = self.others.iter().filter(|other| other.annotations.read_only_hint);
+        let marked: Vec<Step> =
+            marked.filter_map(|other| reading_step(other, &self.step.input)).take(MAX_READERS).collect();
+        let unmarked = OtherSteps::of_readers(&self.others, &self.step.input);
+        let has_own_requests = server.keys().any(|address| address.starts_with("http"));
+        if !marked.is_empty() || has_own_requests || unmarked.is_empty() {
+            return Ok(marked);
+        }
+        let Ok(Some(twin)) = VerifyError::unless_fatal(self.twin().await)? else { return Ok(Vec::new()) };
+        let trials = unmarked.call(self.site, &twin, self.twin_options(Duration::ZERO), Duration::ZERO).await;
+        twin.close().await;
+        Ok(trials?.proved_readers())
+    }
+
+    /// `took` is what the call under check took.
+    fn twin_options(&self, took: Duration) -> TrialOptions {
+        let timeout = TRIAL_TIMEOUT.max(2 * took);
+        TrialOptions { settling: Settling::Throwaway, timeout, extra_wait: Duration::ZERO, ..self.options }
     }
 
     fn own_sources(&self) -> Sources<'_> {
@@ -124,12 +136,19 @@ impl<'a> Inquiry<'a> {
         let (started, before) = (Instant::now(), self.latest.take());
         let recording = self.own_sources().record(self.step, self.options, before).await?;
         self.call_time = started.elapsed();
-        Ok(self.site.judge(self.page, recording, None))
+        // Readers must be asked again before the rest is read.
+        let after = recording
+            .readings
+            .as_ref()
+            .filter(|_| self.own_readers.is_empty())
+            .map(|readings| readings[1].clone());
+        let outcome = self.site.judge(self.page, recording, None);
+        self.latest = after.filter(|_| outcome.landing.is_none() && outcome.is_still_offered);
+        Ok(outcome)
     }
 
     pub async fn conclude(mut self, calls: Vec<Outcome>) -> Result<(Case, Verdict), VerifyError> {
         let mut case = Case::of(calls, &self.site.noise);
-        let mut has_replayed = false;
         loop {
             let question = match case.judge() {
                 Ok(verdict) => {
@@ -140,78 +159,52 @@ impl<'a> Inquiry<'a> {
                 }
                 Err(question) => question,
             };
-            let recordings =
-                VerifyError::unless_fatal(self.answer(&question, &case.calls).await)?.unwrap_or_default();
-            self.site.save(|| TapeEntry::Answer(question.clone(), recordings.clone()));
-            let trials: Vec<Outcome> = recordings.into_iter().map(|recording| self.read(recording)).collect();
-            if question == Question::Others && !has_replayed {
-                let proved = proved_readers(&trials).into_iter();
-                self.proved_readers =
-                    proved.map(|trial| Step::new(&trial.tool.name, trial.input.clone())).collect();
-            }
+            let found = VerifyError::unless_fatal(self.answer(&question, &case.calls).await)?;
+            let trials = found.unwrap_or_default();
             // The trials that are compared with each other must have the same readers.
-            has_replayed |= question == Question::Replay;
-            case.answer(question, trials);
+            if question == Question::Others && case.known(&Question::Replay).is_none() {
+                self.proved_readers = trials.proved_readers();
+            }
+            self.site.save(|| TapeEntry::Answer(question.clone(), trials.taped));
+            case.answer(question, trials.outcomes);
         }
     }
 
-    fn read(&self, recording: Recording) -> Outcome {
-        Outcome::of(recording, self.site.context(None))
-    }
-
-    async fn answer(
-        &mut self,
-        question: &Question,
-        calls: &[Outcome],
-    ) -> Result<Vec<Recording>, VerifyError> {
+    async fn answer(&mut self, question: &Question, calls: &[Outcome]) -> Result<Trials, VerifyError> {
         if *question == Question::Rest {
-            return Ok(vec![self.rest(calls).await?]);
+            let mut trials = Trials::default();
+            trials.add(self.site, self.rest(calls).await?);
+            return Ok(trials);
         }
         let cost = self.call_time * if *question == Question::Replay { calls.len() as u32 } else { 1 };
         let is_late = self.opened.elapsed() + cost > BUDGET + self.loading;
         if self.state.is_none() || is_late || calls.iter().any(has_used_server) {
-            return Ok(Vec::new());
+            return Ok(Trials::default());
         }
         self.page.hold_frames(true).await;
-        let recordings = self.on_twin(question, calls).await;
+        let trials = self.on_twin(question, calls).await;
         self.page.hold_frames(false).await;
-        recordings
+        trials
     }
 
-    async fn on_twin(
-        &mut self,
-        question: &Question,
-        calls: &[Outcome],
-    ) -> Result<Vec<Recording>, VerifyError> {
-        let Some(twin) = self.twin().await? else { return Ok(Vec::new()) };
-        let timeout = TRIAL_TIMEOUT.max(2 * calls[0].took);
-        let options = TrialOptions {
-            settling: Settling::Throwaway,
-            timeout,
-            extra_wait: Duration::ZERO,
-            ..self.options
-        };
-        let recordings = match question {
+    async fn on_twin(&mut self, question: &Question, calls: &[Outcome]) -> Result<Trials, VerifyError> {
+        let Some(twin) = self.twin().await? else { return Ok(Trials::default()) };
+        let options = self.twin_options(calls[0].took);
+        let trials = match question {
             Question::Vary(input) => self.repeat(&twin, input, 1, options).await,
             Question::Replay => self.repeat(&twin, &self.step.input, calls.len(), options).await,
-            _ => self.call_others(&twin, options).await,
+            _ => {
+                let steps = OtherSteps::of(&self.others, &self.step.input, &self.first_readings);
+                steps.call(self.site, &twin, options, self.call_time).await
+            }
         };
-        let is_untouched = |recording: &Recording| {
-            let trial = self.read(recording.clone());
-            trial.is_refusal()
-                && trial.reply.navigation.is_none()
-                && trial.state_changes().all(Edit::is_tally)
-        };
-        if recordings
-            .as_ref()
-            .is_ok_and(|recordings| recordings.last().is_some() && recordings.iter().all(is_untouched))
-        {
+        if trials.as_ref().is_ok_and(Trials::left_page_untouched) {
             twin.hold_frames(true).await;
             self.spare = Some(twin);
         } else {
             twin.close().await;
         }
-        recordings
+        trials
     }
 
     /// `None` if there can be no more.
@@ -263,91 +256,17 @@ impl<'a> Inquiry<'a> {
         input: &Value,
         times: usize,
         options: TrialOptions,
-    ) -> Result<Vec<Recording>, VerifyError> {
+    ) -> Result<Trials, VerifyError> {
         let sources = Sources { site: self.site, page: twin, readers: &self.proved_readers };
         let (step, home) = (self.step.with_input(input.clone()), twin.url());
-        let mut recordings = Vec::new();
+        let mut trials = Trials::default();
         for _ in 0..times {
             self.site.return_to(twin, &home, &step.tool).await?;
-            let recording = sources.record(&step, options, None).await?;
-            if has_used_server(&self.read(recording.clone())) {
-                return Ok(Vec::new());
+            if has_used_server(trials.add(self.site, sources.record(&step, options, None).await?)) {
+                return Ok(Trials::default());
             }
-            recordings.push(recording);
         }
-        Ok(recordings)
-    }
-
-    /// One after the other, on one twin.
-    async fn call_others(&self, twin: &Page, options: TrialOptions) -> Result<Vec<Recording>, VerifyError> {
-        let sources = Sources { site: self.site, page: twin, readers: &[] };
-        let (readers, writers) = self.other_steps();
-        let (started, reader_count) = (Instant::now(), readers.len());
-        let (mut recordings, mut accepted) = (Vec::<Recording>::new(), 0);
-        for (position, step) in readers.into_iter().chain(writers).enumerate() {
-            if accepted == OTHER_WRITERS.1
-                || started.elapsed() + self.call_time > OTHERS_BUDGET.max(2 * self.call_time)
-            {
-                break;
-            }
-            if twin.tools_where(|live| live.tool.name == step.tool).is_empty() {
-                continue;
-            }
-            let latest =
-                recordings.last().and_then(|last| last.readings.as_ref()).map(|readings| readings[1].clone());
-            let Ok(recording) = VerifyError::unless_fatal(sources.record(&step, options, latest).await)?
-            else {
-                break;
-            };
-            let trial = self.read(recording.clone());
-            if trial.reply.navigation.is_some() || trial.ends_search() {
-                break;
-            }
-            accepted += usize::from(
-                position >= reader_count && !trial.is_refusal() && trial.state_changes().next().is_some(),
-            );
-            recordings.push(recording);
-        }
-        Ok(recordings)
-    }
-
-    /// Calls of the tools that may only read, and of the others, those that destroy last.
-    fn other_steps(&self) -> (Vec<Step>, Vec<Step>) {
-        let (mut readers, mut writers): (Vec<&Tool>, Vec<&Tool>) = self
-            .others
-            .iter()
-            .partition(|tool| tool.annotations.read_only_hint || verbs::only_reads(&tool.name));
-        readers.sort_by_key(|tool| !tool.annotations.read_only_hint);
-        writers.sort_by_key(|tool| {
-            (verbs::risk(&tool.name).is_some(), verbs::changing_verb(&tool.name).is_none())
-        });
-
-        let mut clues = Clues::default();
-        let Readings { server, memory, .. } = &self.first_readings;
-        for (name, data) in server.iter().chain(memory.iter().flat_map(|memory| &memory.variables)) {
-            clues.read(name, data);
-        }
-        let writing_step = |tool: &Tool| {
-            let schema =
-                Schema::compile(tool.input_schema.as_ref().unwrap_or(&wmcp_types::json::empty_object()))
-                    .ok()?;
-            let maker = InputMaker {
-                tool,
-                schema: &schema,
-                clues: &clues,
-                seed: 0,
-                today: jiff::Zoned::now().date(),
-            };
-            Some(Step { submit: true, ..Step::new(&tool.name, maker.make(Fill::All, &Picks::new())?.input) })
-        };
-        (
-            readers
-                .into_iter()
-                .filter_map(|tool| reading_step(tool, &self.step.input))
-                .take(MAX_READERS)
-                .collect(),
-            writers.into_iter().filter_map(writing_step).take(OTHER_WRITERS.0).collect(),
-        )
+        Ok(trials)
     }
 }
 

@@ -3,8 +3,10 @@
 mod inquiry;
 mod module;
 mod options;
+mod others;
 mod run;
 mod sources;
+mod trials;
 mod watch;
 
 use wmcp_browser::{Browser, Context, Settling};

@@ -169,11 +169,9 @@ impl Run<'_> {
         if let Verdict::Inconclusive(_, Some(Advice(watches))) = &mut verdict {
             *watches = Vec::from_iter(watch::first_working(self.site, self.page, &self.home, watches).await?);
         }
-        let result =
-            |(number, call): (usize, &Outcome)| CallResult { state: case.state(number), ..call.result() };
         Ok(Judged {
+            calls: case.results(&verdict),
             verdict: verdict.into(),
-            calls: case.calls.iter().enumerate().map(result).collect(),
             states: changed_places(&case.calls),
         })
     }

@@ -6,6 +6,7 @@ use wmcp_judge::claim::unwrapped;
 use wmcp_judge::recording::Recording;
 use wmcp_judge::state::Readings;
 use wmcp_schema::Schema;
+use wmcp_types::recording::ServerData;
 use wmcp_types::{Claim, ClaimBasis, Status, Step, Tool};
 
 use crate::error::VerifyError;
@@ -59,14 +60,16 @@ impl Sources<'_> {
     async fn read_data(self, tool: &LiveTool, addresses: &[&str]) -> Result<Readings, VerifyError> {
         let read = async {
             let memory = self.page.memory(tool).await;
-            let may_reload = memory.as_ref().is_ok_and(|memory| memory.may_use_server);
+            let may_reload =
+                memory.as_ref().map_or(true, |memory| memory.may_use_server || memory.is_partial);
             (memory, self.page.server_data(tool, addresses, may_reload).await)
         };
         let Some((memory, server)) = self.page.unless_dialog(read).await else {
             return Ok(Readings::default());
         };
         self.page.check_browser()?;
-        Ok(Readings { memory: memory.ok(), server: server.unwrap_or_default(), readers: Map::new() })
+        let ServerData { answers, unread } = server.unwrap_or_default();
+        Ok(Readings { memory: memory.ok(), server: answers, unread_addresses: unread, readers: Map::new() })
     }
 
     /// A reader that is gone or that fails is left out.

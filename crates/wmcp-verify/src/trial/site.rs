@@ -271,6 +271,10 @@ impl<'b> Site<'b> {
         outcome::Context { noise: &self.noise, convention: &self.options.convention, accepted }
     }
 
+    pub fn has_tape(&self) -> bool {
+        self.tape.is_some()
+    }
+
     /// Puts what the judge is given on the tape, if there is one.
     pub fn save(&self, entry: impl FnOnce() -> TapeEntry) {
         if let Some(tape) = &self.tape {
