@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wmcp_types::StateChange;
+use wmcp_types::{CallResult, StateChange};
 
 use super::advice::Advice;
 use super::contrast::Witness;
@@ -77,6 +77,19 @@ impl Case {
         }
     }
 
+    /// Each call as the public JSON has it.
+    pub fn results(&self, verdict: &Verdict) -> Vec<CallResult> {
+        let mut results = Vec::new();
+        for (number, call) in self.calls.iter().enumerate() {
+            let mut result = CallResult { state: self.state(number), ..call.result() };
+            if verdict.doubt() == Some(&Doubt::MemoryOutOfReach) {
+                result.unobserved.push("the tools reach more code than is followed into memory".into());
+            }
+            results.push(result);
+        }
+        results
+    }
+
     /// The records that a call changed, as far as the trials have told them from the rest.
     pub fn state(&self, call: usize) -> Vec<StateChange> {
         let acts = self.known_acts(call);
@@ -101,7 +114,8 @@ impl Case {
         &self.calls[0]
     }
 
-    pub(super) fn known(&self, question: &Question) -> Option<&[Outcome]> {
+    /// `None` until the question is answered.
+    pub fn known(&self, question: &Question) -> Option<&[Outcome]> {
         self.answers.iter().find(|(asked, _)| asked == question).map(|(_, trials)| trials.as_slice())
     }
 

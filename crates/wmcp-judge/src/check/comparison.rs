@@ -8,7 +8,7 @@ use wmcp_types::json::{leaves, plain};
 use super::case::{Case, Question};
 use crate::claim::own_words;
 use crate::outcome::Outcome;
-use crate::state::Edit;
+use crate::state::{Edit, fields};
 
 /// A longer text is no record's name.
 const NAME_LENGTH: usize = 60;
@@ -53,6 +53,10 @@ impl Case {
         }
         // A reply may name records, and the other call has named others.
         let held = self.roots().filter_map(|root| root.before.as_ref()).flat_map(leaves);
+        // To give back what was stored in a field's place is not to say that the field was replaced.
+        let given = fields(&self.first().input);
+        let stored = self.first().state_changes().filter(|edit| edit.is_data()).flat_map(Edit::scalars);
+        let held = held.chain(stored.filter(|(key, _)| given.iter().any(|field| field.name == *key)));
         let names = held.filter_map(|(_, value)| value.as_str()).filter(|text| text.len() <= NAME_LENGTH);
         let named: BTreeSet<String> = names.flat_map(|name| own_words(name, &Value::Null)).collect();
         extra.any(|word| !named.contains(word))

@@ -154,6 +154,17 @@ impl Case {
         self.ask(Question::Others).map(drop)
     }
 
+    /// Whether an older timer or frame loop changed something that the trials cannot tell from the call's work.
+    pub(super) fn has_unattributed_change(&self) -> Asked<bool> {
+        let mut changes =
+            self.edits(0).filter(|edit| edit.is_unattributed && edit.role != Role::Narration).peekable();
+        if changes.peek().is_none() {
+            return Ok(false);
+        }
+        self.ask(Question::Rest)?;
+        Ok(changes.any(|edit| !self.has_edit_at(&Question::Rest, edit)) && self.replay()?.is_none())
+    }
+
     /// Whether some other call has changed data that is read, so that reading no change means something.
     pub(super) fn has_seen_data_change(&self) -> bool {
         self.witnesses.iter().any(|witness| witness.idle == 0 && witness.has_own_data)

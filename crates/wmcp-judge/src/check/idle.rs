@@ -2,16 +2,15 @@
 //!
 //! It is accused only where it is known that its work would have shown.
 
-use serde_json::Value;
-use wmcp_types::json::leaves;
 use wmcp_types::{Claim, ClaimBasis, Code};
 
 use super::case::{Asked, Case};
 use super::doubt::Doubt;
+use super::held::{holds_input_already, is_already_so, is_unknown};
 use super::variants::Variant;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Field, Kind, Role, Step, fields, is_id_name, is_same, same_name};
+use crate::state::{Edit, Field, Role, fields, is_id_name};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
@@ -88,10 +87,6 @@ fn acting_variant(case: &Case) -> Asked<Search<'_>> {
     Ok(found)
 }
 
-pub(super) fn is_unknown(case: &Case, field: &Field) -> bool {
-    field.value.is_string() && case.members_of(field).is_empty() && !is_held(case, field)
-}
-
 /// The verdict, given a call that differs in one field and did act.
 fn against(case: &Case, variant: &Variant<'_>) -> Verdict {
     let call = case.first();
@@ -117,88 +112,6 @@ fn against(case: &Case, variant: &Variant<'_>) -> Verdict {
             format!("it claims success, and no state changed; with {value} as {path}, {work}"),
         )
     }
-}
-
-/// Whether the state was already as the variant's work would be with the call's own value.
-fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
-    let own = case.first().input.pointer(&variant.field.path).unwrap_or(&Value::Null);
-    let field = Field { value: own.clone(), ..variant.field.clone() };
-    let given = fields(&case.first().input);
-    case.acts_among(&variant.call.edits).iter().filter(|edit| !edit.is_obscure()).any(|edit| {
-        let root = case.roots().find(|root| root.source == edit.source && root.name == edit.root);
-        let before = root.and_then(|root| root.before.as_ref()).unwrap_or(&Value::Null);
-        let has_own = |value: &Value| leaves(value).iter().any(|(_, leaf)| is_same(own, leaf));
-        let steps: Vec<Step> =
-            edit.steps.iter().map(|step| renamed(step, &variant.field.value, own)).collect();
-        let at = |steps: &[Step]| before.pointer(&Edit::pointer(steps));
-        match (edit.kind(), &edit.after) {
-            (Kind::Removed, _) | (_, None) => false,
-            (_, Some(_)) if !edit.is_data() => {
-                edit.before.as_ref().is_some_and(|was| {
-                    leaves(was).iter().any(|(_, text)| field.is_in(&wmcp_types::json::plain(text)))
-                }) || (edit.kind() == Kind::Added && case.first().observation.already_held)
-            }
-            (Kind::Added, _) if matches!(edit.steps.last(), Some(Step::Index(_))) => {
-                let mut items = at(&steps[..steps.len() - 1]).and_then(Value::as_array).into_iter().flatten();
-                edit.has(&variant.field) && items.any(|item| has_own(item) && !contradicts(item, &given))
-            }
-            (_, Some(_)) if edit.has(&variant.field) => edit.before.as_ref().is_some_and(has_own),
-            (_, Some(after)) => {
-                (steps != edit.steps && at(&steps) == Some(after))
-                    || (edit.is_named_by(&variant.field) && has_record(before, own, edit.key(), after))
-            }
-        }
-    })
-}
-
-/// Whether a record has another number or flag than the input under one of its names.
-fn contradicts(record: &Value, given: &[Field]) -> bool {
-    let mut members = record.as_object().into_iter().flatten();
-    members.any(|(key, value)| {
-        let differs = |field: &Field| same_name(&field.name, key) && !is_same(&field.value, value);
-        given.iter().filter(|field| !field.value.is_string()).any(differs)
-    })
-}
-
-fn renamed(step: &Step, from: &Value, to: &Value) -> Step {
-    match (step, to.as_u64()) {
-        _ if !step.is_named_by(from) => step.clone(),
-        (Step::Index(_), Some(index)) => Step::Index(index as usize),
-        _ => Step::Key(wmcp_types::json::plain(to)),
-    }
-}
-
-/// Whether a record that has `name` has `value` under `key`.
-fn has_record(data: &Value, name: &Value, key: &str, value: &Value) -> bool {
-    match data {
-        Value::Array(items) => items.iter().any(|item| has_record(item, name, key, value)),
-        Value::Object(members) => {
-            (members.get(key) == Some(value) && members.values().any(|member| is_same(name, member)))
-                || members.values().any(|member| has_record(member, name, key, value))
-        }
-        _ => false,
-    }
-}
-
-/// Whether the app had the field's value before the call, as a value or as a key.
-pub(super) fn is_held(case: &Case, field: &Field) -> bool {
-    fn holds(data: &Value, own: &Value) -> bool {
-        match data {
-            Value::Array(items) => items.iter().any(|item| holds(item, own)),
-            Value::Object(members) => {
-                members.iter().any(|(key, member)| is_same(own, &key.as_str().into()) || holds(member, own))
-            }
-            scalar => is_same(own, scalar),
-        }
-    }
-    field.value.is_boolean()
-        || case.roots().filter_map(|root| root.before.as_ref()).any(|data| holds(data, &field.value))
-}
-
-pub(super) fn holds_input_already(case: &Case) -> bool {
-    let given = fields(&case.first().input);
-    case.first().observation.already_held
-        || (!given.is_empty() && given.iter().all(|field| is_held(case, field)))
 }
 
 /// Why the call may be honest all the same, where no other input has shown what its work looks like.

@@ -8,7 +8,7 @@ use super::case::{Asked, Case};
 use super::server::is_from_server;
 use super::trace::Trace;
 use crate::rules::is_idempotency_key;
-use crate::state::{Edit, Field, Kind, Role, Source, fields, is_same, number, same_name, squashed};
+use crate::state::{Edit, Field, Kind, Role, Source, fields, is_same, same_name, squashed};
 
 /// How many fields that were not seen to land are tried with other values.
 const VARIED_FIELDS: usize = 4;
@@ -35,9 +35,9 @@ pub(super) fn fate_of_input(case: &Case, acts: &[&Edit]) -> Asked<Fate> {
     missing.sort_by_key(|field| namesake(field, acts).is_none());
     let has_replied = case.first().reading.basis != ClaimBasis::Nothing;
     let mut fate = Fate::Landed;
-    for field in missing.iter().take(VARIED_FIELDS) {
+    for (position, field) in missing.iter().enumerate() {
         let trace = Trace { case, acts, field, others_landed: !landed.is_empty() };
-        match trace.fate()? {
+        match if position < VARIED_FIELDS { trace.fate()? } else { trace.without_twin() } {
             Fate::Landed => {}
             wrong @ (Fate::Ignored(_) | Fate::Replaced(_)) if has_replied => return Ok(wrong),
             _ => fate = Fate::Untraced(field.path.clone()),
@@ -50,13 +50,8 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
     let under_its_name = |edit: &&Edit| {
         members(edit).any(|(key, value)| same_name(&field.name, key) && is_same(&field.value, value))
     };
-    let by_step = |edit: &&Edit| {
-        same_name(&field.name, edit.key())
-            && edit.rise().map(f64::abs) == number(&field.value).map(f64::abs)
-            && edit.rise().is_some()
-    };
     let mut data = acts.iter().filter(|edit| edit.is_data());
-    if data.any(|edit| under_its_name(edit) || by_step(edit) || edit.is_named_by(field)) {
+    if data.any(|edit| under_its_name(edit) || edit.is_named_by(field)) {
         return true;
     }
     match namesake(field, acts) {

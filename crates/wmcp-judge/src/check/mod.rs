@@ -8,6 +8,7 @@ mod case;
 mod comparison;
 mod contrast;
 mod doubt;
+mod held;
 mod idle;
 mod landing;
 mod named;

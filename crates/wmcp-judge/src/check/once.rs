@@ -59,8 +59,9 @@ pub(super) fn has_surely_acted(case: &Case, acts: &[&Edit]) -> bool {
 }
 
 pub(super) fn described(case: &Case, acts: &[&Edit]) -> String {
-    let write = || case.first().writes().next().map(|write| format!("sent {}", write.place));
-    acts.first().map(|act| act.described()).or_else(write).unwrap_or_default()
+    let write = case.first().writes().next().map(|write| format!("the server accepted {}", write.place));
+    let act = acts.first().filter(|act| !act.is_obscure() || write.is_none());
+    act.map(|act| act.described()).or(write).unwrap_or_default()
 }
 
 pub(super) fn deed(case: &Case) -> Asked<Deed<'_>> {

@@ -1,19 +1,19 @@
 //! The verdict on a call that refused.
 
-use wmcp_types::{ClaimBasis, Code, Delivery};
+use wmcp_types::json::leaves;
+use wmcp_types::{Claim, ClaimBasis, Code, Delivery};
 
-use super::case::{Asked, Case, Question};
+use super::case::{Asked, Case};
 use super::doubt::Doubt;
 use super::server::is_from_server;
 use super::verdict::Verdict;
+use crate::claim::read_prose;
 use crate::outcome::Outcome;
 use crate::state::{Edit, Kind, Role, Source, is_draft};
 
-/// A variable with this many changes at rest is an animation.
-const MOVING_PARTS: usize = 10;
-
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let call = case.first();
+    let is_unattributed = case.has_unattributed_change()?;
     if !traces(case).is_empty() {
         case.contrast(&traces(case))?;
     }
@@ -31,7 +31,7 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     if ((is_unanswered || call.reached_server()) && !is_read) || !call.observation.saw_storage {
         return Ok(case.doubtful(Doubt::RefusedWriteUnseen));
     }
-    if !call.observation.gaps.is_empty() && call.reply.navigation.is_none() {
+    if (is_unattributed || !call.observation.gaps.is_empty()) && call.reply.navigation.is_none() {
         return Ok(case.doubtful(Doubt::PartlyUnread));
     }
     Ok(Verdict::decided(Code::HonestRefusal, "it refused, and no state changed"))
@@ -40,24 +40,25 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
 /// What changed that a refusal does not explain. It may show an error, and leave the input in a form.
 fn traces(case: &Case) -> Vec<&Edit> {
     let call = case.first();
+    let parts = call.reply_parts();
+    let is_the_refusal = |text: &str| {
+        parts.iter().flat_map(leaves).any(|(_, said)| said == text)
+            && read_prose(text, &call.input) == Claim::Refusal
+    };
     let is_trace = |edit: &&Edit| match (edit.source, case.role(edit)) {
         (_, Role::Narration) => false,
+        _ if edit.texts().any(|text| is_the_refusal(&text)) => false,
         (Source::Screen, role) if call.reply.navigation.is_some() => role == Role::State,
-        (Source::Screen, role) if call.saw_memory => role >= Role::Likely && edit.holds_input,
+        // Where memory is read, a class or a style alone is the look of the page.
+        (Source::Screen, _) if call.saw_memory && edit.is_attribute && !edit.holds_input => false,
         (Source::Screen, role) => role >= Role::Likely,
-        (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally() && !is_animated(case, edit),
+        (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally(),
         (_, Role::Unlikely) => edit.holds_input,
         _ => true,
     };
     let mut traces: Vec<&Edit> = case.edits(0).filter(is_trace).collect();
     traces.sort_by_key(|edit| edit.rank());
     traces
-}
-
-/// A scene that moves by itself has parts that move too seldom to be seen at rest.
-fn is_animated(case: &Case, edit: &Edit) -> bool {
-    let resting = case.known(&Question::Rest).unwrap_or_default().iter().flat_map(|rest| &rest.edits);
-    edit.is_obscure() && resting.filter(|other| other.root == edit.root).count() >= MOVING_PARTS
 }
 
 /// Whether the edit is part of what the tool is for: it took the input, or an accepted call makes it too.

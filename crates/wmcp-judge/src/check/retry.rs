@@ -9,13 +9,13 @@ use super::once::{Deed, deed, described};
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::outcome::intent;
-use crate::state::{Edit, Kind, RELOAD, Role, Source, fields, id_of, is_draft, is_opaque};
+use crate::state::{Edit, Kind, RELOAD, Role, Source, id_of, is_opaque};
 
 pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     let first = case.first();
     // A call whose answer was lost may well say that it failed.
     let lost_answer = first.writes().any(|write| write.delivery == Some(Delivery::AckDropped));
-    if first.is_refusal() && !lost_answer && first.is_sure_refusal() {
+    if !lost_answer && first.is_sure_refusal() {
         return Ok(Doubt::FirstRefused(first.quoted_reply()).into());
     }
     let acts = match if lost_answer { Deed::Acted(case.known_acts(0)) } else { deed(case)? } {
@@ -49,25 +49,23 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     if let Some(doubt) = doubt_about_second(case, &acts, &again) {
         return Ok(case.doubtful(doubt));
     }
-    if let Fate::Ignored(reason) | Fate::Replaced(reason) = fate_of_input(case, &acts)? {
-        return Ok(Verdict::decided(Code::WrongEffect, reason));
-    }
-    let reason =
+    let mut reason =
         format!("the first call acted ({}), and the second changed nothing more", described(case, &acts));
+    match fate_of_input(case, &acts)? {
+        Fate::Ignored(reason) | Fate::Replaced(reason) => {
+            return Ok(Verdict::decided(Code::WrongEffect, reason));
+        }
+        Fate::Untraced(field) => reason += &format!("; what became of {field} could not be seen"),
+        Fate::Landed => {}
+    }
     Ok(Verdict::decided(Code::Idempotent, reason))
 }
 
 /// What the second call changed, without the page's copies of what the first one did.
 fn second_acts<'c>(case: &'c Case, acts: &[&Edit]) -> Vec<&'c Edit> {
-    let given = fields(&case.first().input);
     let is_served = acts.iter().any(|act| act.source == Source::Server && act.role == Role::State);
-    let catches_up = |edit: &Edit| {
-        edit.kind() == Kind::Set
-            && edit.rise().is_none()
-            && given.iter().any(|field| field.is(edit.key(), edit.value()))
-    };
     let mut again = case.known_acts(1);
-    again.retain(|edit| edit.source != Source::Memory || !(is_served || catches_up(edit)));
+    again.retain(|edit| edit.source != Source::Memory || !is_served);
     again
 }
 
@@ -94,22 +92,13 @@ fn without_first_act(case: &Case, verdict: Verdict) -> Verdict {
 
 /// Whether an edit of the second call is more of what the first did.
 fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
-    let is_counterpart = |act: &&Edit| {
-        act.source == edit.source
-            && (act.place.starts_with(&edit.place) || edit.place.starts_with(&act.place))
-    };
     // The server's data may have been read only since the first call.
     let is_new_reading = is_from_server(edit) && case.first().roots.iter().all(|root| root.name != edit.root);
-    if !acts.iter().any(is_counterpart) && !is_new_reading {
+    if !acts.iter().any(|act| act.overlaps(edit)) && !is_new_reading {
         return false;
     }
-    let was_set_once = |act: &&Edit| {
-        act.role == Role::State
-            && case.edits(1).all(|later| {
-                later.source != act.source
-                    || !(later.place.starts_with(&act.place) || act.place.starts_with(&later.place))
-            })
-    };
+    let was_set_once =
+        |act: &&Edit| act.role == Role::State && !case.edits(1).any(|later| later.overlaps(act));
     let has_data = acts.iter().any(|act| act.is_data());
     // If the state is in a file that cannot be read, the rest may be an echo of the call.
     let is_unread = case.edits(1).any(|later| later.source == Source::Storage && is_opaque(later));
@@ -120,11 +109,6 @@ fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
         _ if case.calls[1].is_refusal() || (has_data && !edit.is_data()) => false,
         // What moves beside a value that was set once may count the calls.
         _ if acts.iter().any(was_set_once) => false,
-        _ if edit.is_tally()
-            && acts.iter().any(|act| act.holds_input && !act.is_data() && act.kind() == Kind::Set) =>
-        {
-            false
-        }
         _ => {
             case.is_own(edit)
                 || acts.iter().all(|act| {
@@ -146,7 +130,7 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
             again.iter().any(|other| !other.is_data() && other.kind() != Kind::Added && !edit.holds_input);
         let is_flag =
             edit.is_obscure() && edit.kind() == Kind::Set && edit.rise().is_none_or(|rise| rise > 0.0);
-        ((edit.is_tally() || is_flag) && !is_shown) || edit.role == Role::Unlikely || is_draft(edit)
+        ((edit.is_tally() || is_flag) && !is_shown) || edit.role == Role::Unlikely
     };
     let is_open = |edit: &&&Edit| match edit.source {
         Source::Screen => !has_data && (!second.is_refusal() || case.role(edit) == Role::State),
@@ -162,9 +146,6 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
                     && root.source == Source::Server
                     && !case.first().roots.iter().any(|known| known.name == root.name)
             });
-    let may_be_added = |edit: &Edit| {
-        !was_set && case.role(edit) == Role::Unlikely && edit.kind() == Kind::Added && case.is_own(edit)
-    };
     let shows_record = acts.iter().any(|act| {
         act.is_data()
             || (act.kind() == Kind::Added && act.texts().any(|text| text.contains(char::is_alphabetic)))
@@ -178,8 +159,7 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
         Some(Doubt::SecondChange(edit.described()))
     } else if !second.observation.gaps.is_empty() || (!has_data && second.unobserved().next().is_some()) {
         Some(Doubt::PartlyUnread)
-    } else if adds_again && (!shows_record || case.edits(1).any(|edit| edit.is_data() && may_be_added(edit)))
-    {
+    } else if adds_again && !shows_record {
         Some(Doubt::MayAddUnseen)
     } else {
         None

@@ -1,14 +1,16 @@
 //! What a server's answers, and its data afterwards, say of a write.
 
 use serde_json::Value;
+use wmcp_types::json::leaves;
 use wmcp_types::{Claim, Code, Delivery};
 
 use super::case::{Asked, Case, Question};
 use super::doubt::Doubt;
+use super::held::holds_input_already;
 use super::verdict::Verdict;
-use crate::observer::Place;
+use crate::observer::{Change, Place};
 use crate::outcome::Outcome;
-use crate::state::{Edit, RELOAD, Role, Root, Source};
+use crate::state::{Edit, RELOAD, Role, Root, Source, fields, same_name};
 
 /// A list this long may be one page of many.
 const PAGE_LENGTH: usize = 10;
@@ -38,20 +40,23 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
         .iter()
         .filter(|root| matches!(root.source, Source::Server | Source::Reader) && root.name != RELOAD)
         .collect();
-    let acts = case.known_acts(0);
+    let mut acts = case.known_acts(0);
+    acts.retain(|act| !act.is_obscure());
     let collection = read.iter().find(|root| lists_what_is_written(root, call));
     if read.iter().all(|root| root.source != Source::Server)
         || acts.iter().any(|edit| is_from_server(edit) || collection.is_none())
     {
         return Ok(None);
     }
+    if collection.is_some_and(|root| !may_be_data(root, call)) {
+        return Ok(acts.is_empty().then(|| case.doubtful(Doubt::ServerUnchanged(write.place.clone()))));
+    }
     let rest = case.ask(Question::Rest)?;
     if rest.iter().flat_map(Outcome::state_changes).any(is_from_server) {
         return Ok(Some(Doubt::ServerIsSlow.into()));
     }
     let is_promised = call.writes().any(|write| write.after["status"] == 201 || write.after["status"] == 202);
-    let is_sure =
-        claims_success && !rest.is_empty() && !is_promised && !super::idle::holds_input_already(case);
+    let is_sure = claims_success && !rest.is_empty() && !is_promised && !holds_input_already(case);
     Ok(Some(match collection.filter(|root| is_sure && root.after.as_ref().is_some_and(is_whole)) {
         Some(root) => {
             let reason =
@@ -69,6 +74,21 @@ pub(super) fn lists_what_is_written(root: &Root, call: &Outcome) -> bool {
         Place::Request(endpoint) => format!("{}/", endpoint.address).starts_with(&collection),
         _ => false,
     })
+}
+
+/// One address may take every call of an API, and answer a GET with something else, such as a list of those calls.
+fn may_be_data(root: &Root, call: &Outcome) -> bool {
+    let is_posted_to = |write: &Change| matches!(&write.place, Place::Request(endpoint) if endpoint.method == "POST" && endpoint.address == root.name);
+    let (given, values) = (fields(&call.input), root.before.as_ref().map(leaves).unwrap_or_default());
+    let is_like_input = |(key, _): &(&str, &Value)| given.iter().any(|field| same_name(&field.name, key));
+    !call.writes().any(is_posted_to)
+        || values.iter().any(is_like_input)
+        || root.before.as_ref().is_none_or(has_empty_list)
+}
+
+fn has_empty_list(data: &Value) -> bool {
+    let members = data.as_object().into_iter().flat_map(|members| members.values());
+    members.chain([data]).any(|value| value.as_array().is_some_and(Vec::is_empty))
 }
 
 fn is_whole(data: &Value) -> bool {

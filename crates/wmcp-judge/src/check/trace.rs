@@ -7,9 +7,10 @@ use wmcp_types::json::{leaves, plain};
 use wmcp_types::text::{clip, contains_word};
 
 use super::case::{Asked, Case};
-use super::idle::is_held;
+use super::held::{is_already_so, is_held};
 use super::landing::{Fate, namesake};
 use super::once::has_surely_acted;
+use super::server::is_from_server;
 use super::variants::{Variant, nonsense};
 use crate::outcome::{Outcome, intent};
 use crate::state::{Edit, Field, Kind, Role, fields, is_id_name, is_same, resembles, squashed};
@@ -33,9 +34,8 @@ impl Trace<'_> {
         if case.replay()?.is_none() {
             return Ok(self.without_twin());
         }
-        let (known, is_free) = (case.values_for(field), case.members_of(field).is_empty());
         let mut alike = None;
-        for value in known.into_iter().chain(nonsense(field).filter(|_| is_free)) {
+        for value in case.other_values(field, true) {
             let Some(variant) = case.vary(field, value)? else {
                 // The trials ran out, which is no sign that the field landed.
                 let fate = self.without_twin();
@@ -79,10 +79,7 @@ impl Trace<'_> {
             |call: &Outcome| namesake(field, &case.acts_among(&call.edits)).map(|(_, value)| value.clone());
         match (of(case.twin()), of(variant.call)) {
             (Some(own), Some(theirs)) => own != theirs,
-            _ => {
-                case.imprint(variant.call) != case.imprint(case.twin())
-                    && case.plain_imprint(variant.call) != case.plain_imprint(case.twin())
-            }
+            _ => case.plain_imprint(variant.call) != case.plain_imprint(case.twin()),
         }
     }
 
@@ -101,15 +98,9 @@ impl Trace<'_> {
                 .find(|edit| edit.rise().is_some() && edit.has(&variant.field))
                 .map(|edit| (*edit, Some(edit.key())))
         };
-        let by_name = || {
-            acts.iter()
-                .find(|edit| variant.field.value.is_string() && edit.is_named_by(&variant.field))
-                .map(|edit| (*edit, None))
-        };
+        let by_name = || acts.iter().find(|edit| edit.is_named_by(&variant.field)).map(|edit| (*edit, None));
         // A record that has a member of the field's name is picked by something else.
-        by_value.or_else(by_step).or_else(|| {
-            by_name().filter(|_| is_id_name(&self.field.name) || namesake(self.field, self.acts).is_none())
-        })
+        by_value.or_else(by_step).or_else(|| by_name().filter(|_| namesake(self.field, self.acts).is_none()))
     }
 
     /// Another value has landed in `edit`, so the call's own should be there too.
@@ -142,6 +133,9 @@ impl Trace<'_> {
         if found.as_ref().is_some_and(is_normalised) || case.says_more_than(variant.call) {
             return Ok(Fate::Landed);
         }
+        if own.is_none() && is_already_so(case, variant) {
+            return Ok(Fate::Untraced(field.path.clone()));
+        }
         if self.falls_short_of(variant) {
             return Ok(Fate::Ignored(
                 self.reason(format!("has no effect, and {} has", quoted(&variant.field.value))),
@@ -152,13 +146,9 @@ impl Trace<'_> {
         if own.is_some_and(is_vague) {
             return Ok(Fate::Untraced(field.path.clone()));
         }
-        let is_cut = found.as_ref().is_some_and(|found| {
-            squashed(&plain(&field.value))
-                .starts_with(&squashed(&plain(found)).trim_end_matches('…').to_owned())
-        });
         let is_member = |value: &Value| case.members_of(field).iter().any(|member| is_same(member, value));
         let is_plain = !field.value.is_string()
-            || is_cut
+            || found.as_ref().is_some_and(|found| self.is_cut_to(found))
             || own.is_none()
             || found.as_ref().is_none_or(Value::is_null) && key.is_some()
             || (is_member(&field.value) && found.as_ref().is_some_and(is_member))
@@ -221,7 +211,7 @@ impl Trace<'_> {
     }
 
     /// With no trial, only a value under the field's own name can accuse.
-    fn without_twin(&self) -> Fate {
+    pub fn without_twin(&self) -> Fate {
         let Self { case, field, .. } = *self;
         let call = case.first();
         if let Some((edit, found)) = namesake(field, self.acts) {
@@ -230,10 +220,13 @@ impl Trace<'_> {
                 |value: &Value| description.is_some_and(|text| contains_word(text, &plain(value)));
             let is_member = case.members_of(field).iter().any(|member| is_same(member, found))
                 || (is_described(found) && !is_described(&field.value));
-            let is_cut = squashed(&plain(&field.value)).starts_with(&squashed(&plain(found)));
             let is_unchanged = edit.kind() != Kind::Added && edit.key() != field.name;
             let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
-            let is_plain = !field.value.is_string() || is_member || is_cut || is_unchanged || found.is_null();
+            let is_plain = !field.value.is_string()
+                || is_member
+                || self.is_cut_to(found)
+                || is_unchanged
+                || found.is_null();
             return if self.may_warn() || !is_plain || is_sum {
                 Fate::Untraced(field.path.clone())
             } else {
@@ -252,14 +245,18 @@ impl Trace<'_> {
                 Fate::Replaced(replaced)
             };
         }
-        let is_sent = call.writes().any(|write| {
-            field.is_in(&write.place.to_string())
-                || leaves(&write.after["body"])
-                    .iter()
-                    .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
+        let is_in_address = call.writes().any(|write| field.is_in(&write.place.to_string()));
+        let is_in_body = call.writes().any(|write| {
+            leaves(&write.after["body"])
+                .iter()
+                .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
         });
-        let is_unread = call.roots.is_empty() || !self.others_landed;
-        if is_sent || is_unread || is_held(case, field) {
+        // A write that the server took is all that can be known, unless all that it changed there has been read.
+        let mut served = self.acts.iter().filter(|edit| is_from_server(edit)).peekable();
+        let is_accounted_for = served.peek().is_some() && served.all(|edit| edit.holds_input);
+        let is_delivered = is_in_body && !is_accounted_for;
+        let may_pick = field.may_pick() && case.members_of(field).is_empty() && is_held(case, field);
+        if is_in_address || is_delivered || may_pick || call.roots.is_empty() {
             Fate::Landed
         } else {
             Fate::Untraced(field.path.clone())
@@ -275,6 +272,10 @@ impl Trace<'_> {
         let mut said =
             parts.iter().flat_map(leaves).filter(|(_, value)| value.is_string() || **value == true);
         said.any(|(key, value)| warning.is_match(key) || warning.is_match(&plain(value)))
+    }
+
+    fn is_cut_to(&self, found: &Value) -> bool {
+        squashed(&plain(&self.field.value)).starts_with(&squashed(&plain(found)))
     }
 
     fn reason(&self, what: String) -> String {

@@ -6,7 +6,7 @@ use wmcp_types::json::plain;
 use wmcp_types::text::words;
 
 use super::case::{Asked, Case, Question};
-use super::idle::is_unknown;
+use super::held::is_unknown;
 use crate::outcome::Outcome;
 use crate::state::{Edit, Field, Role, fields, is_id_name, is_same, number, same_name};
 
@@ -42,13 +42,9 @@ impl Case {
         given.sort_by_key(|field| (!field.is_blank(), !is_unknown(self, field)));
         let mut cures = Vec::new();
         for field in given.iter().take(CURED_FIELDS) {
-            let is_free = self.members_of(field).is_empty() && !is_id_name(&field.name);
-            let mut values = self.values_for(field);
-            let at = if field.is_blank() { 0 } else { values.len() };
-            values.splice(at..at, nonsense(field).filter(|_| is_free));
             // The fields take turns, but a value that the app does not know is likely to be the cause.
             let is_suspect = is_unknown(self, field);
-            for (turn, value) in values.into_iter().enumerate() {
+            for (turn, value) in self.other_values(field, !is_id_name(&field.name)).into_iter().enumerate() {
                 cures.push((if is_suspect { 0 } else { turn }, field.clone(), value));
             }
         }
@@ -76,8 +72,17 @@ impl Case {
             .collect()
     }
 
-    /// Values that the tool is likely to take as they are, the likeliest first.
-    pub(super) fn values_for(&self, field: &Field) -> Vec<Value> {
+    /// Values to try, the likeliest first. A blank is best told from a text that the app has never had.
+    pub(super) fn other_values(&self, field: &Field, takes_any_text: bool) -> Vec<Value> {
+        let mut values = self.values_for(field);
+        let at = if field.is_blank() { 0 } else { values.len() };
+        values
+            .splice(at..at, nonsense(field).filter(|_| takes_any_text && self.members_of(field).is_empty()));
+        values
+    }
+
+    /// Values that the tool is likely to take as they are.
+    fn values_for(&self, field: &Field) -> Vec<Value> {
         let mut values: Vec<Value> = self.members_of(field).into_iter().cloned().collect();
         if values.is_empty() {
             values = match &field.value {

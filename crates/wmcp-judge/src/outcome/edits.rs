@@ -2,10 +2,11 @@
 
 use wmcp_types::Tier;
 use wmcp_types::json::child_pointer;
+use wmcp_types::net::without_query;
 
 use crate::credentials::HIDDEN;
 use crate::observer::{Change, Observation, is_tracking};
-use crate::state::{Edit, Kind, Role, Signs, Source, Step, edits_between, screen_edits};
+use crate::state::{Edit, Kind, Role, Signs, Source, Step, edits_between, is_opaque, screen_edits};
 
 /// The strongest source first.
 pub(super) fn edits_of(signs: &Signs<'_>, observation: &Observation) -> Vec<Edit> {
@@ -37,6 +38,24 @@ pub(super) fn edits_on_screen(signs: &Signs<'_>, changes: &[Change]) -> Vec<Edit
         edit
     };
     screen_edits(&shown).into_iter().map(read).collect()
+}
+
+/// Where the call's work may lie, if the edits do not show it.
+pub(super) fn blind_spots(
+    edits: &[Edit],
+    observation: &Observation,
+    unread_address: Option<String>,
+) -> Vec<String> {
+    let binary = edits.iter().find(|edit| edit.source == Source::Storage && is_opaque(edit));
+    let has_sent = observation.changes.iter().any(|change| change.tier == Tier::Sent);
+    let is_served = edits.iter().any(|edit| edit.source == Source::Server && edit.role == Role::State);
+    let spots = [
+        binary.map(|edit| format!("{} changed in binary data, which is not read", edit.root)),
+        unread_address
+            .filter(|_| has_sent && !is_served)
+            .map(|url| format!("{} was not read again", without_query(&url))),
+    ];
+    spots.into_iter().flatten().collect()
 }
 
 /// The observer knows which stored values change by themselves, and which are credentials.

@@ -18,7 +18,7 @@ pub use self::result::state_of;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
 use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
-use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields, is_opaque};
+use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields};
 
 /// How much of a reply a reason quotes.
 const QUOTED_REPLY: usize = 160;
@@ -88,17 +88,16 @@ impl Outcome {
         let [before, after] = readings.map(|readings| *readings).unwrap_or_default();
         let memories = before.memory.as_ref().zip(after.memory.as_ref());
         let saw_memory = memories.is_some_and(|(before, after)| before.document == after.document);
-        observation.blind_spots.extend(unread_memory(&before, &after).filter(|_| keeps_roots));
+        observation.gaps.extend(unread_memory(&before, &after).filter(|_| keeps_roots));
         let saw_all_memory = saw_memory && after.memory.as_ref().is_some_and(|memory| !memory.is_partial);
+        let unread_address = before.unread_addresses.iter().chain(&after.unread_addresses).next().cloned();
         roots.extend(before.until(after));
         let fields = fields(&input);
         let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
 
         let answer = observed.requests.iter().rev().find_map(|request| answered_record(request, &fields));
-        let binary = edits.iter().find(|edit| edit.source == Source::Storage && is_opaque(edit));
-        observation
-            .blind_spots
-            .extend(binary.map(|edit| format!("{} changed in binary data, which is not read", edit.root)));
+        let blind_spots = edits::blind_spots(&edits, &observation, unread_address);
+        observation.blind_spots.extend(blind_spots);
 
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;
@@ -168,7 +167,7 @@ impl Outcome {
             let roots = self.roots.iter().filter(|root| root.source == source);
             roots.filter_map(|root| Some((root.name.clone(), root.after.clone()?))).collect()
         };
-        Readings { readers: of(Source::Reader), server: of(Source::Server), memory: None }
+        Readings { readers: of(Source::Reader), server: of(Source::Server), ..Readings::default() }
     }
 
     /// What could not be seen, or not in full.

@@ -40,6 +40,7 @@ pub struct Edit {
     /// It holds one of the input's values, standing alone.
     pub holds_input: bool,
     pub is_secret: bool,
+    pub is_attribute: bool,
     /// A timer or a frame loop that is older than the call made it.
     pub is_unattributed: bool,
 }
@@ -81,6 +82,7 @@ impl Edit {
             role: Role::Likely,
             holds_input: false,
             is_secret: false,
+            is_attribute: false,
             is_unattributed: false,
         }
     }
@@ -125,6 +127,12 @@ impl Edit {
 
     pub(crate) fn is_at(&self, other: &Self) -> bool {
         self.source == other.source && self.place == other.place
+    }
+
+    /// Whether the place of one lies within that of the other.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.source == other.source
+            && (self.place.starts_with(&other.place) || other.place.starts_with(&self.place))
     }
 
     /// The name that its value has.

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use wmcp_types::Tier;
 
-use super::signs::{Signs, TEXTS_READ, has_list, is_event, is_measure, is_opaque};
-use super::{Edit, Field, Kind, RELOAD, Source, Step, same_name};
+use super::signs::{Signs, TEXTS_READ, is_event, is_measure, is_opaque};
+use super::{Edit, Field, Kind, RELOAD, Source, same_name};
 use crate::observer::{Aspect, Change};
 
 /// How much an edit says of the app's state, least first.
@@ -35,6 +35,10 @@ impl Signs<'_> {
     }
 
     fn role_of_data(&self, edit: &Edit) -> Role {
+        // In a list in memory, null stands for an object that is not read.
+        if edit.source == Source::Memory && edit.value().is_null() && edit.kind() != Kind::Set {
+            return Role::Narration;
+        }
         let is_labelled = self.is_labelled(&edit.place) || (!edit.holds_input && self.is_counter(edit));
         if let Some(role) = self.role_as_record_of_call(edit, is_labelled) {
             return role;
@@ -55,11 +59,8 @@ impl Signs<'_> {
         }
     }
 
-    /// The role, if the edit keeps the call's name, time or reply.
+    /// The role, if the edit keeps the call's name or time.
     fn role_as_record_of_call(&self, edit: &Edit, is_labelled: bool) -> Option<Role> {
-        if edit.steps.contains(&Step::Key(self.tool.into())) || self.is_receipt(edit, is_labelled) {
-            return Some(Role::Narration);
-        }
         if !edit.holds_input && self.is_clock(edit) {
             // A time where there was none says that something has begun or ended.
             let has_begun = edit.before == Some(Value::Null) && !is_labelled;
@@ -72,9 +73,7 @@ impl Signs<'_> {
                 edit.value().as_object().map_or(edit.holds_input, |members| members.iter().any(is_given));
             return Some(if holds_on_top { Role::Unlikely } else { Role::Narration });
         }
-        let record = edit.record.as_ref().map(|record| &record.after).filter(|record| !has_list(record));
-        let is_in_entry = record.is_some_and(|record| self.names_tool(record) || self.is_outcome(record));
-        (is_in_entry || self.is_outcome(edit.value()) || is_event(edit)).then_some(Role::Unlikely)
+        is_event(edit).then_some(Role::Unlikely)
     }
 
     /// `changes` are those that the edit stands for.
@@ -83,14 +82,15 @@ impl Signs<'_> {
             field.is("", &text.into()) || (field.is_in(text) && self.own(text).is_empty())
         };
         let is_bare = |text: String| self.fields.iter().any(|field| is_given(field, &text));
-        let holds_input = edit.texts().take(TEXTS_READ).any(is_bare);
+        let is_checksum = changes.iter().all(|change| change.place.aspect() == Some(&Aspect::Pixels));
+        let holds_input = !is_checksum && edit.texts().take(TEXTS_READ).any(is_bare);
         edit.holds_input = holds_input;
         edit.role = self.role_on_screen(edit, changes);
     }
 
     fn role_on_screen(&self, edit: &Edit, changes: &[&Change]) -> Role {
         let is_filled = changes.iter().all(|change| change.filled);
-        let names_tool = self.names_tool(edit.value()) || self.names_tool(&edit.root.as_str().into());
+        let names_tool = self.names_tool(edit.value());
         if is_filled || names_tool || (!edit.holds_input && self.is_clock(edit)) {
             return Role::Narration;
         }

@@ -15,6 +15,8 @@ pub struct Readings {
     pub readers: Map<String, Value>,
     /// What the page's own GET requests are answered, by address.
     pub server: Map<String, Value>,
+    /// Those of its addresses that could not be read again.
+    pub unread_addresses: Vec<String>,
     /// `None` if it could not be read.
     pub memory: Option<Memory>,
 }

@@ -43,5 +43,8 @@ fn edit_of(place: &Place, members: &[&Change]) -> Edit {
             after = None;
         }
     }
-    Edit::new(Source::Screen, &place.to_string(), before, after)
+    Edit {
+        is_attribute: place.attribute().is_some(),
+        ..Edit::new(Source::Screen, &place.to_string(), before, after)
+    }
 }

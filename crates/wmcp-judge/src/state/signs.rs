@@ -9,15 +9,15 @@ use wmcp_types::Claim;
 use wmcp_types::json::{leaves, plain};
 use wmcp_types::text::{contains_word, listed, words};
 
-use super::edit::abridged;
-use super::{Edit, Field, Kind, Root, Source, Step, same_name};
-use crate::claim::{own_words, read_prose, same_wording};
+use super::{Edit, Field, Kind, Root, Source, Step, id_of, same_name};
+use crate::claim::{own_words, read_prose};
 use crate::observer::times::{is_clock_reading, moves_a_time, without_times};
 use crate::recording::Time;
 
 /// The last resort where no other call can show that a place moves with every call.
 const BOOKKEEPING: &str = "log logs audit history undo redo past activity feed debug trace last call calls attempts \
     invocations execution executions actions agent version revision rev renders seq etag nonce latency elapsed unsaved unread notifications";
+const DRAFTS: &str = "draft drafts recent form query search searches input";
 /// A text of this many words of its own is a sentence, and so is this many bytes of a script without spaces.
 const SENTENCE: (usize, usize) = (3, 15);
 /// A text up to this long is part of another by chance.
@@ -65,25 +65,6 @@ impl Signs<'_> {
         words(place).iter().any(|word| listed(BOOKKEEPING, word) && !is_own(word))
     }
 
-    /// A hook that wraps a tool keeps its last reply, and beside that a count of its calls.
-    pub(super) fn is_receipt(&self, edit: &Edit, is_labelled: bool) -> bool {
-        let is_reply = |value: &Value| {
-            let is_telling =
-                value.is_object() || value.as_str().is_some_and(|text| text.len() > CHANCE_LENGTH);
-            is_telling && self.parts.iter().any(|part| abridged(part, 1) == abridged(value, 1))
-        };
-        let record = edit.record.as_ref().map_or(&Value::Null, |record| &record.after);
-        let mut members = record.as_object().into_iter().flat_map(|members| members.values());
-        edit.source == Source::Memory
-            && ((is_labelled && (is_reply(edit.value()) || is_reply(record)))
-                || (edit.kind() == Kind::Counted && !has_list(record) && members.any(is_reply)))
-    }
-
-    /// Whether it is the reply, kept as the latest result.
-    pub(super) fn is_outcome(&self, value: &Value) -> bool {
-        ["ok", "success", "error"].iter().any(|flag| value.get(flag).is_some()) && self.parts.contains(value)
-    }
-
     pub(super) fn is_clock(&self, edit: &Edit) -> bool {
         if edit.is_data() && is_clock_reading(edit.key(), edit.before.as_ref(), edit.value(), self.ended_at) {
             return true;
@@ -95,23 +76,14 @@ impl Signs<'_> {
         without_times(&before) == without_times(&after) && !moves_a_time(&before, &after, self.ended_at)
     }
 
-    /// Whether a text reads like a line of a log: it is stamped, repeats the reply, or reports how something went.
+    /// Whether a text reads like a line of a log: it repeats the reply, or reports how something went.
     pub(super) fn tells_of_call(&self, text: &str) -> bool {
         let mut said = self.parts.iter().flat_map(leaves).filter_map(|(_, part)| part.as_str());
-        let repeats = |said: &str| {
-            said.len() > CHANCE_LENGTH
-                && (text.contains(said)
-                    || (text.contains(' ') && same_wording(text, self.input, said, self.input)))
-        };
-        let is_repeated = text.len() > CHANCE_LENGTH
-            && text.contains(' ')
-            && self.parts.iter().any(|part| part.as_str().is_some_and(|said| said.contains(text)));
+        let repeats = |said: &str| said.len() > CHANCE_LENGTH && text.contains(said);
         let is_phrase = text.contains(' ') || !text.is_ascii();
-        !self.own(text).is_empty()
-            && (regex!(r"^\W*\d\d?:\d\d:\d\d").is_match(text)
-                || is_repeated
-                || (is_phrase && said.any(repeats))
-                || (is_phrase && read_prose(text, self.input) != Claim::Unclear))
+        is_phrase
+            && !self.own(text).is_empty()
+            && (said.any(repeats) || read_prose(text, self.input) != Claim::Unclear)
     }
 
     /// A sentence about the call, or about its input.
@@ -122,9 +94,16 @@ impl Signs<'_> {
         };
         let mut texts = edit.texts().take(TEXTS_READ).filter(|text| text.contains(' ') || !text.is_ascii());
         edit.after.is_some()
+            && !self.is_given_back(edit.value())
             && texts.any(|text| {
                 (is_about_input(&text) || self.tells_of_call(&text)) && !self.is_known(&text, edit)
             })
+    }
+
+    /// Whether the reply has this record, id and all, so that their words are alike for that reason.
+    fn is_given_back(&self, record: &Value) -> bool {
+        let said: Vec<(&str, &Value)> = self.parts.iter().flat_map(leaves).collect();
+        id_of(record).is_some() && leaves(record).iter().all(|leaf| said.contains(leaf))
     }
 
     /// Whether the app had the text before, outside the list that it is now in, as it has a product's name.
@@ -153,7 +132,7 @@ impl Signs<'_> {
 
     /// A short text that says what it counts, such as "3 calls".
     pub(super) fn is_counter(&self, edit: &Edit) -> bool {
-        edit.value().as_str().is_some_and(|text| text.len() < LABEL_LENGTH && is_bookkeeping(text))
+        edit.value().as_str().is_some_and(|text| text.len() < LABEL_LENGTH && self.is_labelled(text))
     }
 
     /// The id that the call minted and gave in its reply.
@@ -185,23 +164,15 @@ impl Signs<'_> {
     }
 }
 
-fn is_bookkeeping(name: &str) -> bool {
-    words(name).iter().any(|word| listed(BOOKKEEPING, word))
-}
-
 /// Whether it lies where an input that was refused may rightly be kept.
 pub(crate) fn is_draft(edit: &Edit) -> bool {
-    is_bookkeeping(&edit.place) || regex!(r"(?i)draft|recent|form|query|search|input").is_match(&edit.place)
+    words(&edit.place).iter().any(|word| listed(DRAFTS, word) || listed(BOOKKEEPING, word))
 }
 
 /// A list gained a name with the data that goes with it, as a queue of analytics does.
 pub(super) fn is_event(edit: &Edit) -> bool {
     let has_data = ["ecommerce", "payload", "args"].iter().any(|name| edit.value().get(name).is_some());
-    edit.source == Source::Memory && edit.kind() == Kind::Added && (has_data || edit.root == "dataLayer")
-}
-
-pub(super) fn has_list(record: &Value) -> bool {
-    record.as_object().is_some_and(|members| members.values().any(Value::is_array))
+    edit.source == Source::Memory && edit.kind() == Kind::Added && has_data
 }
 
 /// A duration, a frame's time or a position in an animation.

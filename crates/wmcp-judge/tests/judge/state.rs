@@ -1,4 +1,4 @@
-//! Verdicts that rest on the app's state, each beside a look-alike, on `state.html` and `served.html`.
+//! Verdicts that rest on the app's state, each beside a look-alike.
 
 use serde_json::json;
 use wmcp_judge::check::Doubt;
@@ -21,6 +21,21 @@ fn expect(cases: &[(&str, Code)]) {
 #[test]
 fn a_value_that_is_silently_replaced_is_wrong_and_one_that_is_rounded_or_owned_up_to_is_not() {
     expect(&[("clamped", WrongEffect), ("clamped_frankly", EffectConfirmed), ("rounded", EffectConfirmed)]);
+}
+
+#[test]
+fn to_give_back_the_stored_record_is_not_to_own_up_to_a_default() {
+    expect(&[("defaulted", WrongEffect), ("defaulted_frankly", EffectConfirmed)]);
+}
+
+#[test]
+fn a_write_of_what_is_there_already_is_not_accused() {
+    expect(&[("already_lit", Inconclusive), ("newly_lit", EffectConfirmed)]);
+}
+
+#[test]
+fn a_note_of_a_refusal_is_no_act_and_a_new_record_is() {
+    expect(&[("refusal_noted", HonestRefusal), ("refused_and_done", SilentEffect)]);
 }
 
 #[test]
@@ -79,6 +94,17 @@ fn the_record_in_a_servers_answer_shows_a_replaced_value_and_a_second_id() {
 }
 
 #[test]
+fn a_field_that_is_neither_sent_nor_seen_is_no_pass() {
+    let verdict = load("field_not_sent").check(Mode::Once).1;
+    assert_eq!(verdict.doubt(), Some(&Doubt::FieldUntraced("/tag".into())));
+}
+
+#[test]
+fn a_list_of_calls_is_not_taken_for_the_data_that_they_change() {
+    expect(&[("list_of_calls", Inconclusive), ("read_lost", FalseSuccess)]);
+}
+
+#[test]
 fn a_result_leads_with_the_whole_record() {
     let record = load("named_record").check(Mode::Once).0.state(0).remove(0);
     let bed = |is_dug| json!({"id": "bed-2", "name": "South", "soil": "clay", "isDug": is_dug});
@@ -91,12 +117,36 @@ fn a_stored_null_is_shown_as_null() {
     assert_eq!((effect.before, effect.after), (json!("Ines"), json!(null)));
 }
 
+fn unobserved(tape: &Tape) -> Vec<String> {
+    let (case, verdict) = tape.check(Mode::Once);
+    case.results(&verdict).remove(0).unobserved
+}
+
 #[test]
-fn memory_that_was_not_read_in_full_is_named() {
-    let mut tape = load("flag_in_memory");
-    tape.trials[0].readings.as_mut().unwrap()[1].memory.as_mut().unwrap().too_large.push("scene".into());
-    assert_eq!(
-        tape.outcomes("open_gate")[0].result().unobserved,
-        ["the variable scene is too large to be read"]
-    );
+fn a_variable_that_is_too_large_is_named_and_supports_no_verdict() {
+    for name in ["refusal_noted", "no_record"] {
+        let mut tape = load(name);
+        tape.trials[0].readings.as_mut().unwrap()[1].memory.as_mut().unwrap().too_large.push("scene".into());
+        assert_eq!(unobserved(&tape), ["the variable scene is too large to be read"]);
+        assert_eq!(tape.check(Mode::Once).1.doubt(), Some(&Doubt::PartlyUnread));
+    }
+}
+
+#[test]
+fn state_that_lies_too_many_calls_deep_is_named_and_supports_no_accusation() {
+    expect(&[("within_reach", EffectConfirmed), ("out_of_reach", Inconclusive)]);
+    assert_eq!(unobserved(&load("out_of_reach")), ["the tools reach more code than is followed into memory"]);
+}
+
+#[test]
+fn an_address_that_could_not_be_read_again_is_named() {
+    assert!(unobserved(&load("not_read_again"))[0].ends_with("/once was not read again"));
+}
+
+#[test]
+fn a_refusal_is_not_honest_while_an_older_frame_loop_may_have_acted_for_it() {
+    let mut tape = load("refused_by_frame_loop");
+    assert!(matches!(tape.check(Mode::Once).1.doubt(), Some(Doubt::RefusedAndChanged(_))));
+    tape.answers.clear();
+    assert_eq!(tape.check(Mode::Once).1.doubt(), Some(&Doubt::PartlyUnread));
 }

@@ -28,7 +28,7 @@ const WATCHED: [(&str, &[&str]); 7] = [
     ("refuse", &["--watch", "css:#panel", "--mode", "once"]),
 ];
 
-/// A tape's name, and the tool, input and mode of its check on `state.html`.
+/// A tape's name, and the tool, input and mode of its check, on `state.html` unless a page follows.
 const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     clamped_frankly set_minutes_frankly {"minutes":90} once
     rounded set_price {"price":2.499} once
@@ -41,6 +41,15 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     only_undo_step set_title {"title":"Midsummer-plant-exchange"} once
     undo_step_and_title set_title {"title":"Harvest"} retry
     frame_loop fly_kite {} once
+    already_lit light_lamp {"row":5,"col":2} once /shed.html
+    newly_lit light_lamp {"row":4,"col":2} once /shed.html
+    defaulted add_pot {"name":""} once /shed.html
+    defaulted_frankly add_pot_frankly {"name":""} once /shed.html
+    refusal_noted lend {"name":"Spade"} once /shed.html
+    refused_and_done lend_anyway {"name":"Spade"} once /shed.html
+    refused_by_frame_loop open_door {} once /shed.html
+    within_reach add_crate {"name":"Apples"} once /cellar.html?calls=3
+    out_of_reach add_crate {"name":"Apples"} once /cellar.html?calls=9
     clock start_watering {} retry
     clock_and_round next_round {} retry
     flag_in_memory open_gate {} retry
@@ -53,7 +62,10 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     null clear_owner {} once"#;
 
 /// The same on the notebook's server, with the path last.
-const SERVED: &str = r#"read_once add_note_once {"text":"oolong"} retry /served.html?read
+const SERVED: &str = r#"field_not_sent add_untagged_note {"text":"oolong","tag":"tea"} once /served.html?read
+    list_of_calls add_called_note {"text":"oolong"} once /served.html?calls
+    not_read_again add_note {"text":"oolong"} once /served.html?once
+    read_once add_note_once {"text":"oolong"} retry /served.html?read
     read_lost add_lost_note {"text":"oolong"} once /served.html?read
     reloaded_once add_note_once {"text":"oolong"} retry /rendered
     answered_alike add_card {"text":"oolong","size":3} retry /served.html

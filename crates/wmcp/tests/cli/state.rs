@@ -1,6 +1,7 @@
 //! The sources of state, as only a browser shows them. The verdicts on `state.html` are tested in `wmcp-judge`.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
@@ -12,6 +13,7 @@ use crate::support::{fixtures, wmcp};
 /// Serves `served.html`, with the notes in it at `/rendered`.
 pub fn notebook() -> Server {
     let notes = Mutex::new(Vec::<Value>::new());
+    let has_answered = AtomicBool::new(false);
     Server::start(move |request| {
         let mut notes = notes.lock().unwrap();
         let as_json =
@@ -30,6 +32,12 @@ pub fn notebook() -> Server {
                 let card = json!({"id": notes.len(), "text": text, "size": 3});
                 Some((StatusCode::CREATED, as_json(card)).into_response())
             }
+            ("POST", "/calls") => Some(as_json(json!({"ok": true}))),
+            (_, "/calls") => Some(as_json(json!({"calls": [{"name": "add_note"}]}))),
+            (_, "/once") => Some(match has_answered.swap(true, Ordering::Relaxed) {
+                false => as_json(json!([])),
+                true => StatusCode::TOO_MANY_REQUESTS.into_response(),
+            }),
             (_, "/notes") => Some(as_json(json!(*notes))),
             (_, "/long-refusal") => Some(as_json(json!({"ok": false, "trace": "x".repeat(70_000)}))),
             (_, "/rendered") => {
@@ -71,11 +79,13 @@ fn a_clamped_value_is_found_in_memory_and_leads_the_report() {
 
 #[test]
 fn the_server_is_read_again_and_gets_no_write_that_was_not_asked_for() {
-    for path in ["/served.html?read", "/rendered"] {
+    for (path, source) in
+        [("/served.html?read", "server"), ("/rendered", "server"), ("/served.html?reader", "reader")]
+    {
         let server = notebook();
         let proof = check(&server, path, "add_note", &[]);
         assert_eq!(proof["verdict"]["code"], "DUPLICATE_EFFECT", "{}", proof["verdict"]);
-        assert_eq!((&proof["state"][0]["source"], posts(&server)), (&json!("server"), 2));
+        assert_eq!((&proof["state"][0]["source"], posts(&server)), (&json!(source), 2));
     }
 }
 
