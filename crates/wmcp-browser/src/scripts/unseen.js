@@ -55,6 +55,8 @@ function installUnseen() {
 
 function describeUnseen() {
   const restyled = [...ownMarks.touched].some((node) => /^(STYLE|LINK)$/.test(node.nodeName));
-  const acts = [...unseenActs, restyled && "changed a style sheet", drawsOnGpu && "may have drawn with WebGL"];
+  // The place of an element does not say in which of several lists it is.
+  const moved = [...ownMarks.added].some((element) => element.isConnected && ownMarks.removed.has(element));
+  const acts = [...unseenActs, moved && "moved an element", restyled && "changed a style sheet", drawsOnGpu && "may have drawn with WebGL"];
   return { unseenActs: acts.filter(Boolean), markers: [...markers] };
 }

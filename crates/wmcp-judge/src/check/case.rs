@@ -8,7 +8,7 @@ use super::advice::Advice;
 use super::contrast::Witness;
 use super::doubt::{Doubt, unfinished};
 use super::verdict::Verdict;
-use super::{once, retry};
+use super::{once, retry, server};
 use crate::observer::Noise;
 use crate::outcome::{Outcome, state_of};
 use crate::state::{Edit, Role, Source};
@@ -52,11 +52,11 @@ impl Case {
 
     /// The verdict, or what must be known first.
     pub fn judge(&self) -> Result<Verdict, Question> {
-        match (self.calls.iter().find_map(unfinished), self.calls.as_slice()) {
-            (Some(doubt), _) => Ok(doubt.into()),
-            (None, [_, _]) => retry::judge(self),
-            (None, _) => once::judge(self),
+        if let Some(doubt) = self.calls.iter().find_map(unfinished) {
+            return Ok(doubt.into());
         }
+        server::rule_out_envelopes(self)?;
+        if self.calls.len() == 2 { retry::judge(self) } else { once::judge(self) }
     }
 
     /// No trials mean that the question could not be answered.

@@ -6,7 +6,7 @@ use wmcp_types::{Status, Tier};
 
 use super::case::{Asked, Case, Question};
 use crate::outcome::Outcome;
-use crate::state::{Edit, Kind, Role, Source};
+use crate::state::{Edit, Kind, Role};
 
 /// How many other calls must change a place before it is taken to move with every call. A reader counts for all.
 const WITNESSES: usize = 2;
@@ -89,7 +89,7 @@ impl Case {
     /// What an edit is worth, by the trials so far.
     pub(super) fn role(&self, edit: &Edit) -> Role {
         let is_clock = !edit.holds_input && self.has_edit_at(&Question::Rest, edit);
-        if edit.role == Role::Narration || (is_clock && edit.source != Source::Server) {
+        if edit.role == Role::Narration || is_clock {
             return Role::Narration;
         }
         if edit.is_unattributed {

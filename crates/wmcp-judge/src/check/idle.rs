@@ -36,7 +36,10 @@ pub(super) fn unless_input_matters(case: &Case, acts: &[&Edit]) -> Asked<Option<
     let is_told = |field: &Field| case.edits(0).any(|edit| edit.texts().any(|text| field.is_in(&text)));
     let shows = |field: &Field| {
         acts.iter().any(|edit| {
-            edit.has(field) || edit.is_named_by(field) || edit.texts().any(|text| field.is_in(&text))
+            edit.has(field)
+                || edit.is_named_by(field)
+                || edit.is_in_element(field)
+                || edit.texts().any(|text| field.is_in(&text))
         })
     };
     let given = fields(&call.input);

@@ -54,6 +54,9 @@ fn has_landed(field: &Field, acts: &[&Edit]) -> bool {
     if data.any(|edit| under_its_name(edit) || edit.is_named_by(field)) {
         return true;
     }
+    if acts.iter().any(|edit| edit.is_in_element(field)) {
+        return true;
+    }
     match namesake(field, acts) {
         // What stands under its own name outranks a number elsewhere, and a text that is only shown or has gone.
         Some(_) => {

@@ -8,6 +8,7 @@ use super::doubt::Doubt;
 use super::server::is_from_server;
 use super::verdict::Verdict;
 use crate::claim::read_prose;
+use crate::observer::Aspect;
 use crate::outcome::Outcome;
 use crate::state::{Edit, Kind, Role, Source, is_draft};
 
@@ -23,7 +24,9 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
             return Ok(Verdict::decided(Code::SilentEffect, format!("it refused, yet {}", edit.described())));
         }
     }
-    if let Some(edit) = left.first() {
+    if let Some(edit) = left.first()
+        && !(left.iter().all(|edit| edit.is_control()) && does_more_than_fill(case)?)
+    {
         return Ok(case.doubtful(Doubt::RefusedAndChanged(edit.described())));
     }
     let is_read = call.roots.iter().any(|root| super::server::lists_what_is_written(root, call));
@@ -50,7 +53,11 @@ fn traces(case: &Case) -> Vec<&Edit> {
         _ if edit.texts().any(|text| is_the_refusal(&text)) => false,
         (Source::Screen, role) if call.reply.navigation.is_some() => role == Role::State,
         // Where memory is read, a class or a style alone is the look of the page.
-        (Source::Screen, _) if call.saw_memory && edit.is_attribute && !edit.holds_input => false,
+        (Source::Screen, _)
+            if call.saw_memory && matches!(edit.aspect, Some(Aspect::Attribute(_))) && !edit.holds_input =>
+        {
+            false
+        }
         (Source::Screen, role) => role >= Role::Likely,
         (Source::Memory, role) => role > Role::Unlikely && !edit.is_tally(),
         (_, Role::Unlikely) => edit.holds_input,
@@ -63,7 +70,7 @@ fn traces(case: &Case) -> Vec<&Edit> {
 
 /// Whether the edit is part of what the tool is for: it took the input, or an accepted call makes it too.
 fn is_work(case: &Case, edit: &Edit) -> Asked<bool> {
-    if !edit.is_data() || is_draft(edit) || case.role(edit) < Role::Likely {
+    if !edit.is_data() || (is_draft(edit) && !is_from_server(edit)) || case.role(edit) < Role::Likely {
         return Ok(false);
     }
     let is_record = edit.kind() == Kind::Added || edit.kind() == Kind::Removed || !edit.names.is_empty();
@@ -77,6 +84,15 @@ fn is_work(case: &Case, edit: &Edit) -> Asked<bool> {
         return Ok(false);
     }
     Ok(accepted_variant(case)?.is_some_and(|variant| variant.edits.iter().any(|theirs| theirs.is_at(edit))))
+}
+
+/// Whether the tool's work lies beyond the form, in which a refused input may then be left.
+fn does_more_than_fill(case: &Case) -> Asked<bool> {
+    if case.first().writes().next().is_some() {
+        return Ok(true);
+    }
+    let is_record = |edit: &Edit| case.role(edit) == Role::State && !edit.is_control();
+    Ok(accepted_variant(case)?.is_some_and(|variant| variant.edits.iter().any(is_record)))
 }
 
 /// Prose is a refusal for certain only if a call that was accepted is worded otherwise.

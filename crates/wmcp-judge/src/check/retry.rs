@@ -94,7 +94,13 @@ fn without_first_act(case: &Case, verdict: Verdict) -> Verdict {
 fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
     // The server's data may have been read only since the first call.
     let is_new_reading = is_from_server(edit) && case.first().roots.iter().all(|root| root.name != edit.root);
-    if !acts.iter().any(|act| act.overlaps(edit)) && !is_new_reading {
+    // A row may have an id of its own, and so a place.
+    let is_same_row = |act: &&Edit| {
+        edit.holds_input
+            && edit.kind() == Kind::Added
+            && (act.source, &act.after) == (edit.source, &edit.after)
+    };
+    if !acts.iter().any(|act| act.overlaps(edit) || is_same_row(act)) && !is_new_reading {
         return false;
     }
     let was_set_once =
@@ -139,13 +145,15 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
         _ => true,
     };
     let sent_again = second.writes().find(|write| write.delivery != Some(Delivery::Rejected));
-    let shows_write =
-        acts.iter().any(|act| is_from_server(act) && second.roots.iter().any(|root| root.name == act.root))
-            || second.roots.iter().any(|root| {
-                super::server::lists_what_is_written(root, second)
-                    && root.source == Source::Server
-                    && !case.first().roots.iter().any(|known| known.name == root.name)
-            });
+    let shows_write = (!second.read_back.is_empty() && second.read_back == case.first().read_back)
+        || acts
+            .iter()
+            .any(|act| is_from_server(act) && second.roots.iter().any(|root| root.name == act.root))
+        || second.roots.iter().any(|root| {
+            super::server::lists_what_is_written(root, second)
+                && root.source == Source::Server
+                && !case.first().roots.iter().any(|known| known.name == root.name)
+        });
     let shows_record = acts.iter().any(|act| {
         act.is_data()
             || (act.kind() == Kind::Added && act.texts().any(|text| text.contains(char::is_alphabetic)))
@@ -159,7 +167,7 @@ fn doubt_about_second(case: &Case, acts: &[&Edit], again: &[&Edit]) -> Option<Do
         Some(Doubt::SecondChange(edit.described()))
     } else if !second.observation.gaps.is_empty() || (!has_data && second.unobserved().next().is_some()) {
         Some(Doubt::PartlyUnread)
-    } else if adds_again && !shows_record {
+    } else if adds_again && !shows_record && second.read_back.is_empty() {
         Some(Doubt::MayAddUnseen)
     } else {
         None

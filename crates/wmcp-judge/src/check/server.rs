@@ -19,6 +19,24 @@ pub(super) fn is_from_server(edit: &Edit) -> bool {
     matches!(edit.source, Source::Server | Source::Reader)
 }
 
+/// An answer may have an id or a duration of its own beside its data. To read it again shows which values those are.
+pub(super) fn rule_out_envelopes(case: &Case) -> Asked<()> {
+    for call in &case.calls {
+        let served = || call.state_changes().filter(|edit| is_from_server(edit) && edit.root != RELOAD);
+        let is_loose = |edit: &&Edit| {
+            !edit.holds_input && edit.names.is_empty() && edit.before.is_some() && edit.after.is_some()
+        };
+        // A number beside a record that changed is most likely a total.
+        if served()
+            .filter(is_loose)
+            .any(|edit| edit.value().is_string() || served().all(|other| is_loose(&other)))
+        {
+            case.ask(Question::Rest)?;
+        }
+    }
+    Ok(())
+}
+
 /// The verdict, if the call's write was not taken or has left the server's data as it was.
 pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
     let call = case.first();
@@ -52,7 +70,8 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
         return Ok(acts.is_empty().then(|| case.doubtful(Doubt::ServerUnchanged(write.place.clone()))));
     }
     let rest = case.ask(Question::Rest)?;
-    if rest.iter().flat_map(Outcome::state_changes).any(is_from_server) {
+    let is_late = |edit: &Edit| is_from_server(edit) && !call.edits.iter().any(|own| own.is_at(edit));
+    if rest.iter().flat_map(Outcome::state_changes).any(is_late) {
         return Ok(Some(Doubt::ServerIsSlow.into()));
     }
     let is_promised = call.writes().any(|write| write.after["status"] == 201 || write.after["status"] == 202);

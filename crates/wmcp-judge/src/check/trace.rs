@@ -13,8 +13,12 @@ use super::once::has_surely_acted;
 use super::server::is_from_server;
 use super::variants::{Variant, nonsense};
 use crate::outcome::{Outcome, intent};
-use crate::state::{Edit, Field, Kind, Role, fields, is_id_name, is_same, resembles, squashed};
+use crate::state::{
+    Edit, Field, Kind, Role, fields, in_other_units, is_id_name, is_same, resembles, squashed,
+};
 
+/// A text up to this long may be the code for a name.
+const CODE_LENGTH: usize = 4;
 const QUOTED_VALUE: usize = 60;
 
 /// One field that was not seen to land.
@@ -98,9 +102,24 @@ impl Trace<'_> {
                 .find(|edit| edit.rise().is_some() && edit.has(&variant.field))
                 .map(|edit| (*edit, Some(edit.key())))
         };
+        let by_unit = || {
+            let is_scaled = |edit: &&&Edit| {
+                let numbers = edit.value().as_f64().zip(variant.field.value.as_f64());
+                numbers.is_some_and(|(found, own)| {
+                    own > 1.0 && in_other_units(found).any(|it| (it - own).abs() < 1e-6)
+                })
+            };
+            acts.iter()
+                .filter(|edit| !edit.is_obscure())
+                .find(is_scaled)
+                .map(|edit| (*edit, Some(edit.key())))
+        };
         let by_name = || acts.iter().find(|edit| edit.is_named_by(&variant.field)).map(|edit| (*edit, None));
         // A record that has a member of the field's name is picked by something else.
-        by_value.or_else(by_step).or_else(|| by_name().filter(|_| namesake(self.field, self.acts).is_none()))
+        by_value
+            .or_else(by_step)
+            .or_else(by_unit)
+            .or_else(|| by_name().filter(|_| namesake(self.field, self.acts).is_none()))
     }
 
     /// Another value has landed in `edit`, so the call's own should be there too.
@@ -125,7 +144,8 @@ impl Trace<'_> {
             (Some(_), None) => edit.before.clone(),
             (None, None) => None,
         };
-        let is_by_step = edit.rise().is_some() && !variant.field.is(edit.key(), edit.value());
+        let is_by_step =
+            edit.has(&variant.field) && edit.rise().is_some() && !variant.field.is(edit.key(), edit.value());
         let found =
             if is_by_step { Some(own.and_then(Edit::rise).unwrap_or_default().abs().into()) } else { found };
         let is_normalised =
@@ -220,7 +240,10 @@ impl Trace<'_> {
                 |value: &Value| description.is_some_and(|text| contains_word(text, &plain(value)));
             let is_member = case.members_of(field).iter().any(|member| is_same(member, found))
                 || (is_described(found) && !is_described(&field.value));
-            let is_unchanged = edit.kind() != Kind::Added && edit.key() != field.name;
+            let was_there = edit.record.as_ref().and_then(|record| record.before.as_object());
+            let is_unchanged = edit.kind() != Kind::Added
+                && plain(found).len() > CODE_LENGTH
+                && was_there.is_some_and(|members| members.values().any(|value| value == found));
             let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
             let is_plain = !field.value.is_string()
                 || is_member
@@ -254,9 +277,17 @@ impl Trace<'_> {
         // A write that the server took is all that can be known, unless all that it changed there has been read.
         let mut served = self.acts.iter().filter(|edit| is_from_server(edit)).peekable();
         let is_accounted_for = served.peek().is_some() && served.all(|edit| edit.holds_input);
-        let is_delivered = is_in_body && !is_accounted_for;
+        let is_row_without_it = field.value.is_number()
+            && !field.may_pick()
+            && self
+                .acts
+                .iter()
+                .any(|edit| !edit.is_data() && edit.kind() == Kind::Added && edit.value().is_array());
+        let is_delivered = is_in_body && !is_accounted_for && !is_row_without_it;
         let may_pick = field.may_pick() && case.members_of(field).is_empty() && is_held(case, field);
-        if is_in_address || is_delivered || may_pick || call.roots.is_empty() {
+        // A removal that shows nowhere may have found nothing to remove.
+        let is_blind_removal = intent::removes(&call.tool) && self.acts.iter().all(|edit| edit.is_obscure());
+        if ((is_in_address || is_delivered) && !is_blind_removal) || may_pick || call.roots.is_empty() {
             Fate::Landed
         } else {
             Fate::Untraced(field.path.clone())
@@ -275,7 +306,9 @@ impl Trace<'_> {
     }
 
     fn is_cut_to(&self, found: &Value) -> bool {
-        squashed(&plain(&self.field.value)).starts_with(&squashed(&plain(found)))
+        let found = squashed(&plain(found));
+        (found.is_empty() || found.len() > CODE_LENGTH)
+            && squashed(&plain(&self.field.value)).starts_with(&found)
     }
 
     fn reason(&self, what: String) -> String {

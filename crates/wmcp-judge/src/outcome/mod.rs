@@ -18,7 +18,7 @@ pub use self::result::state_of;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
 use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
-use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields};
+use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields, read_back};
 
 /// How much of a reply a reason quotes.
 const QUOTED_REPLY: usize = 160;
@@ -65,6 +65,8 @@ pub struct Outcome {
     pub edits: Vec<Edit>,
     /// The record with which the server answered its last write that got one.
     pub(crate) answer: Option<Edit>,
+    /// The lists that the page itself asked for after its write, if they have the input.
+    pub(crate) read_back: Vec<Value>,
     /// All of the state, if the costly sources were read.
     pub(crate) roots: Arc<[Root]>,
     /// The page's memory was read both before and after.
@@ -106,6 +108,7 @@ impl Outcome {
             kinds,
             edits,
             answer,
+            read_back: read_back(&observed.requests, &fields),
             saw_memory,
             saw_all_memory,
             roots: if keeps_roots { roots.into() } else { Arc::default() },

@@ -1,4 +1,5 @@
-//! The record with which a server answers a write. It says what became of the fields, but not that it was kept.
+//! What a server answers during a call. The record in its answer to a write says what became of the fields, but not
+//! that it was kept.
 
 use serde_json::Value;
 use wmcp_types::net::without_query;
@@ -17,6 +18,22 @@ pub(crate) fn answered_record(request: &Request, input: &[Field]) -> Option<Edit
     let root = format!("the answer to {} {}", request.method, without_query(&request.url));
     let edit = Edit::new(Source::Server, &root, None, Some(record.clone()));
     Some(Edit { role: Role::State, holds_input: true, ..edit })
+}
+
+/// The lists in the answer to a later request that has none of the input and is answered with some, as a query is.
+pub(crate) fn read_back(requests: &[Request], input: &[Field]) -> Vec<Value> {
+    let has_input = |text: &str| input.iter().any(|field| field.value.is_string() && field.is_in(text));
+    let mut later = requests.iter().skip_while(|request| !has_input(&request.body));
+    let query = later.find(|request| !has_input(&request.body) && has_input(&request.answer));
+    query.and_then(|query| wmcp_types::json::parse(&query.answer).ok()).map(lists_in).unwrap_or_default()
+}
+
+fn lists_in(data: Value) -> Vec<Value> {
+    match data {
+        Value::Array(_) => vec![data],
+        Value::Object(members) => members.into_values().flat_map(lists_in).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn find_record<'a>(value: &'a Value, input: &[Field], depth: usize) -> Option<&'a Value> {

@@ -7,9 +7,10 @@ use wmcp_types::StateChange;
 use wmcp_types::json::{child_pointer, edit_strings, leaves, plain};
 use wmcp_types::text::clip;
 
-use super::field::{Field, is_same, number, same_name};
+use super::field::{Field, is_id_name, is_same, number, same_name};
 use super::{Role, Source};
 use crate::credentials::{HIDDEN, hide_secret_fields, is_secret_name};
+use crate::observer::Aspect;
 
 const LISTED_TEXT: usize = 200;
 /// How many members of a record or items of a list a report shows.
@@ -40,7 +41,8 @@ pub struct Edit {
     /// It holds one of the input's values, standing alone.
     pub holds_input: bool,
     pub is_secret: bool,
-    pub is_attribute: bool,
+    /// What it is of an element.
+    pub aspect: Option<Aspect>,
     /// A timer or a frame loop that is older than the call made it.
     pub is_unattributed: bool,
 }
@@ -82,7 +84,7 @@ impl Edit {
             role: Role::Likely,
             holds_input: false,
             is_secret: false,
-            is_attribute: false,
+            aspect: None,
             is_unattributed: false,
         }
     }
@@ -113,6 +115,11 @@ impl Edit {
     /// Whether it comes from a source that has records, and not from text.
     pub fn is_data(&self) -> bool {
         self.source != Source::Screen
+    }
+
+    /// Whether it is what a form control holds.
+    pub(crate) fn is_control(&self) -> bool {
+        matches!(&self.aspect, Some(Aspect::Value)) || self.aspect == Some(Aspect::Attribute("value".into()))
     }
 
     /// Nothing speaks for it but that it changed in memory, where libraries keep their own books.
@@ -177,6 +184,12 @@ impl Edit {
         };
         (field.may_pick() && way.iter().any(|step| step.is_named_by(&field.value)))
             || self.names.iter().any(is_name)
+    }
+
+    /// Whether it lies in the element whose id the field gives.
+    pub(crate) fn is_in_element(&self, field: &Field) -> bool {
+        let id = self.root.strip_prefix('#').and_then(|path| path.split([' ', '.', '@']).next());
+        is_id_name(&field.name) && id.is_some_and(|id| field.value == id)
     }
 
     pub(crate) fn pointer(steps: &[Step]) -> String {

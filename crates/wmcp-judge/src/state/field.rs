@@ -8,6 +8,8 @@ use wmcp_types::text::{contains_word, listed, words};
 const MAX_FIELDS: usize = 60;
 /// Shorter text is part of other text by chance.
 const DISTINCTIVE_LENGTH: usize = 3;
+const ISO_DATE_LENGTH: usize = 10;
+const DATE_PARTS: usize = 3;
 const POSITIONS: &str = "index idx position pos row col column x y slot cell square number";
 /// Rounding takes away no more than this share of a number, or than half a cent.
 const ROUNDING: f64 = 0.01;
@@ -65,12 +67,13 @@ impl Field {
         !self.value.is_boolean() && (!self.value.is_number() || is_id_name(&self.name) || is_position())
     }
 
-    /// Whether a text has its value among other words.
+    /// Whether a text has its value among other words, or its date in another form.
     pub fn is_in(&self, text: &str) -> bool {
         match &self.value {
             Value::String(own) => {
                 own.trim().len() >= DISTINCTIVE_LENGTH
-                    && contains_word(&text.to_lowercase(), &own.trim().to_lowercase())
+                    && (contains_word(&text.to_lowercase(), &own.trim().to_lowercase())
+                        || (day_of(own).is_some() && has_numbers_of(own, text)))
             }
             Value::Number(own) => {
                 let mut numbers = regex!(r"-?\d+(?:,\d{3})*(?:\.\d+)?").find_iter(text);
@@ -116,12 +119,17 @@ pub(crate) fn shortened_start(text: &str) -> Option<&str> {
 /// Whether `found` may be `given` normalised: rounded, in another unit or form, or with more to its name.
 pub(crate) fn resembles(given: &Value, found: &Value) -> bool {
     if let (Some(given), Some(found)) = (number(given), number(found)) {
-        let is_scaled =
-            |ratio: &f64| [found * ratio, found / ratio].iter().any(|it| (it - given).abs() < 1e-6);
-        return (given - found).abs() <= ROUNDING * given.abs().max(0.5) || UNIT_RATIOS.iter().any(is_scaled);
+        let is_scaled = |scaled: f64| (given - scaled).abs() <= ROUNDING * given.abs();
+        return (given - found).abs() <= ROUNDING * given.abs().max(0.5)
+            || in_other_units(found).any(is_scaled);
     }
-    let (given, found) = (squashed(&plain(given)), squashed(&plain(found)));
-    let is_date = |text: &str| regex!(r"^\d{6}").is_match(text);
+    let (given, found) = (plain(given), plain(found));
+    if let (Some(given), Some(found)) = (day_of(&given), day_of(&found)) {
+        // A time zone moves a date by a day at most.
+        return (given - found).get_days().abs() <= 1;
+    }
+    let has_its_numbers = has_numbers_of(&given, &found);
+    let (given, found) = (squashed(&given), squashed(&found));
     // Text that lost more than an ending was cut.
     let is_stem =
         found.len() >= DISTINCTIVE_LENGTH && given.strip_prefix(&found).is_some_and(|rest| rest.len() <= 2);
@@ -133,7 +141,24 @@ pub(crate) fn resembles(given: &Value, found: &Value) -> bool {
         || (!given.is_empty() && found.contains(&given) && !is_numbered)
         || is_stem
         || is_last_part
-        || (is_date(&given) && is_date(&found))
+        || has_its_numbers
+}
+
+pub(crate) fn in_other_units(number: f64) -> impl Iterator<Item = f64> {
+    UNIT_RATIOS.into_iter().flat_map(move |ratio| [number * ratio, number / ratio])
+}
+
+fn day_of(text: &str) -> Option<jiff::civil::Date> {
+    text.get(..ISO_DATE_LENGTH)?.parse().ok()
+}
+
+/// Whether `text` has all the numbers of a date or of a telephone number, in whatever order.
+fn has_numbers_of(given: &str, text: &str) -> bool {
+    let numbers = |text| -> Vec<u64> {
+        regex!(r"\d+").find_iter(text).filter_map(|found| found.as_str().parse().ok()).collect()
+    };
+    let (own, found) = (numbers(given), numbers(text));
+    own.len() >= DATE_PARTS && own.iter().all(|number| *number == 0 || found.contains(number))
 }
 
 /// `dueDate` and `due_date`, `new_title` and `title`, `tags` and `tag`.
@@ -161,17 +186,20 @@ mod tests {
             [2.404, 2.4],
             [12.5, 1250],
             ["bike", "City Bike"],
+            ["2027-01-05T16:30", "5.1.2027, 16:30 Uhr"],
             ["2027-01-05", "2027-01-04T23:00Z"]
         ]);
         let replaced = json!([
             [2.5, 2],
+            [0, 1],
             ["Autumn harvest market", "Autumn harve"],
             ["high", "medium"],
+            ["2027-01-05", "2027-03-01"],
             ["", "Untitled"]
         ]);
         let alike = |pairs: Value| -> Vec<bool> {
             pairs.as_array().unwrap().iter().map(|pair| resembles(&pair[0], &pair[1])).collect()
         };
-        assert_eq!((alike(normalised), alike(replaced)), (vec![true; 5], vec![false; 4]));
+        assert_eq!((alike(normalised), alike(replaced)), (vec![true; 6], vec![false; 6]));
     }
 }

@@ -11,10 +11,11 @@ mod signs;
 
 pub use wmcp_types::StateSource as Source;
 
-pub(crate) use self::answer::{answered_record, id_of};
+pub(crate) use self::answer::{answered_record, id_of, read_back};
 pub use self::edit::{Edit, Kind, Step};
 pub(crate) use self::field::{
-    Field, fields, is_id_name, is_same, number, resembles, same_name, shortened_start, squashed,
+    Field, fields, in_other_units, is_id_name, is_same, number, resembles, same_name, shortened_start,
+    squashed,
 };
 pub use self::role::Role;
 pub use self::roots::Readings;

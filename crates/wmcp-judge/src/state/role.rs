@@ -82,9 +82,7 @@ impl Signs<'_> {
             field.is("", &text.into()) || (field.is_in(text) && self.own(text).is_empty())
         };
         let is_bare = |text: String| self.fields.iter().any(|field| is_given(field, &text));
-        let is_checksum = changes.iter().all(|change| change.place.aspect() == Some(&Aspect::Pixels));
-        let holds_input = !is_checksum && edit.texts().take(TEXTS_READ).any(is_bare);
-        edit.holds_input = holds_input;
+        edit.holds_input = edit.aspect != Some(Aspect::Pixels) && edit.texts().take(TEXTS_READ).any(is_bare);
         edit.role = self.role_on_screen(edit, changes);
     }
 
@@ -102,8 +100,7 @@ impl Signs<'_> {
         }
         let is_labelled = self.is_labelled(&edit.root);
         if edit.holds_input {
-            let is_control = changes[0].place.aspect() == Some(&Aspect::Value);
-            return if is_control || is_labelled { Role::Likely } else { Role::State };
+            return if edit.is_control() || is_labelled { Role::Likely } else { Role::State };
         }
         let is_told = || {
             self.is_counter(edit)

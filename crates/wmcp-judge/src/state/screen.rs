@@ -43,8 +43,8 @@ fn edit_of(place: &Place, members: &[&Change]) -> Edit {
             after = None;
         }
     }
-    Edit {
-        is_attribute: place.attribute().is_some(),
-        ..Edit::new(Source::Screen, &place.to_string(), before, after)
-    }
+    // A control that comes into view is told by its value.
+    let control = members[0].place.aspect().filter(|aspect| **aspect == Aspect::Value);
+    let aspect = control.or(place.aspect()).cloned();
+    Edit { aspect, ..Edit::new(Source::Screen, &place.to_string(), before, after) }
 }

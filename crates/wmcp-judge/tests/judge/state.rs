@@ -29,6 +29,27 @@ fn to_give_back_the_stored_record_is_not_to_own_up_to_a_default() {
 }
 
 #[test]
+fn a_value_is_followed_into_another_unit_and_a_date_is_not_any_date() {
+    expect(&[("scaled", EffectConfirmed), ("scaled_and_clamped", WrongEffect)]);
+    expect(&[("date_taken", EffectConfirmed), ("date_replaced", WrongEffect)]);
+}
+
+#[test]
+fn neither_a_code_for_a_name_nor_an_element_that_moved_is_accused() {
+    expect(&[("coded", Inconclusive), ("moved", Inconclusive)]);
+}
+
+#[test]
+fn a_refused_input_may_be_left_in_the_form() {
+    expect(&[("left_in_form", HonestRefusal)]);
+}
+
+#[test]
+fn the_envelope_of_a_servers_data_is_no_state() {
+    expect(&[("wrapped_once", Idempotent), ("wrapped_twice", DuplicateEffect), ("asked_again", Idempotent)]);
+}
+
+#[test]
 fn a_write_of_what_is_there_already_is_not_accused() {
     expect(&[("already_lit", Inconclusive), ("newly_lit", EffectConfirmed)]);
 }

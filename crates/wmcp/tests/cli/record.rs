@@ -48,6 +48,12 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     refusal_noted lend {"name":"Spade"} once /shed.html
     refused_and_done lend_anyway {"name":"Spade"} once /shed.html
     refused_by_frame_loop open_door {} once /shed.html
+    scaled set_rate {"percent":25} once /shed.html
+    scaled_and_clamped set_rate {"percent":45} once /shed.html
+    date_taken set_end {"endsOn":"2031-06-30"} once /shed.html
+    date_replaced set_end {"endsOn":"2033-06-30"} once /shed.html
+    moved hang_rake {} once /shed.html
+    left_in_form seat_guest {"name":"Bartholomew"} once /shed.html
     within_reach add_crate {"name":"Apples"} once /cellar.html?calls=3
     out_of_reach add_crate {"name":"Apples"} once /cellar.html?calls=9
     clock start_watering {} retry
@@ -63,6 +69,10 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
 
 /// The same on the notebook's server, with the path last.
 const SERVED: &str = r#"field_not_sent add_untagged_note {"text":"oolong","tag":"tea"} once /served.html?read
+    wrapped_once add_note_once {"text":"oolong"} retry /served.html?wrapped
+    wrapped_twice add_note {"text":"oolong"} retry /served.html?wrapped
+    asked_again add_note_and_ask {"text":"oolong"} retry /served.html
+    coded set_supplier {"text":"oolong","country":"Canada"} once /served.html
     list_of_calls add_called_note {"text":"oolong"} once /served.html?calls
     not_read_again add_note {"text":"oolong"} once /served.html?once
     read_once add_note_once {"text":"oolong"} retry /served.html?read

@@ -1,7 +1,7 @@
 //! The sources of state, as only a browser shows them. The verdicts on `state.html` are tested in `wmcp-judge`.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
@@ -13,7 +13,7 @@ use crate::support::{fixtures, wmcp};
 /// Serves `served.html`, with the notes in it at `/rendered`.
 pub fn notebook() -> Server {
     let notes = Mutex::new(Vec::<Value>::new());
-    let has_answered = AtomicBool::new(false);
+    let readings = AtomicUsize::new(0);
     Server::start(move |request| {
         let mut notes = notes.lock().unwrap();
         let as_json =
@@ -34,10 +34,14 @@ pub fn notebook() -> Server {
             }
             ("POST", "/calls") => Some(as_json(json!({"ok": true}))),
             (_, "/calls") => Some(as_json(json!({"calls": [{"name": "add_note"}]}))),
-            (_, "/once") => Some(match has_answered.swap(true, Ordering::Relaxed) {
-                false => as_json(json!([])),
-                true => StatusCode::TOO_MANY_REQUESTS.into_response(),
+            (_, "/once") => Some(match readings.fetch_add(1, Ordering::Relaxed) {
+                0 => as_json(json!([])),
+                _ => StatusCode::TOO_MANY_REQUESTS.into_response(),
             }),
+            (_, "/wrapped") => {
+                let request_id = format!("request-{}", readings.fetch_add(1, Ordering::Relaxed));
+                Some(as_json(json!({"requestId": request_id, "notes": *notes})))
+            }
             (_, "/notes") => Some(as_json(json!(*notes))),
             (_, "/long-refusal") => Some(as_json(json!({"ok": false, "trace": "x".repeat(70_000)}))),
             (_, "/rendered") => {
