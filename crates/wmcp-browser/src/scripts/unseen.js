@@ -57,6 +57,11 @@ function describeUnseen() {
   const restyled = [...ownMarks.touched].some((node) => /^(STYLE|LINK)$/.test(node.nodeName));
   // The place of an element does not say in which of several lists it is.
   const moved = [...ownMarks.added].some((element) => element.isConnected && ownMarks.removed.has(element));
-  const acts = [...unseenActs, moved && "moved an element", restyled && "changed a style sheet", drawsOnGpu && "may have drawn with WebGL"];
+  const acts = [
+    ...unseenActs,
+    moved && "moved an element",
+    restyled && "changed a style sheet",
+    drawsOnGpu && "may have drawn with WebGL",
+  ];
   return { unseenActs: acts.filter(Boolean), markers: [...markers] };
 }

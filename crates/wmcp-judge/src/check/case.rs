@@ -55,7 +55,7 @@ impl Case {
         if let Some(doubt) = self.calls.iter().find_map(unfinished) {
             return Ok(doubt.into());
         }
-        server::rule_out_envelopes(self)?;
+        server::rule_out_noise(self)?;
         if self.calls.len() == 2 { retry::judge(self) } else { once::judge(self) }
     }
 

@@ -121,6 +121,17 @@ impl Case {
         idle + sharing == 0 && lacking > 0
     }
 
+    /// Whether every other call that acted made this edit too, and several did.
+    pub(super) fn is_shared(&self, edit: &Edit) -> bool {
+        let Testimony { sharing, lacking, .. } = self.testimony(edit);
+        sharing >= WITNESSES && lacking == 0
+    }
+
+    /// Whether other tools were called, and none was seen to act without it.
+    pub(super) fn may_be_shared(&self, edit: &Edit) -> bool {
+        !self.witnesses.is_empty() && self.testimony(edit).lacking == 0
+    }
+
     fn testimony(&self, edit: &Edit) -> Testimony {
         let is_set_to_input = |theirs: &Edit| {
             theirs.role == Role::State

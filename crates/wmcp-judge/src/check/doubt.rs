@@ -47,6 +47,8 @@ pub enum Doubt {
     ServerUnchanged(Place),
     #[error("the server's data changed only after the call had settled; pass --settle-ms")]
     ServerIsSlow,
+    #[error("the server has only queued {0} (HTTP 202), and its result did not show; pass --settle-ms")]
+    OnlyQueued(Place),
 
     // After a refusal.
     #[error("it refused, and something changed that may or may not be its work: {0}")]

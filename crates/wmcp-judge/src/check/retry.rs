@@ -6,7 +6,7 @@ use super::case::{Asked, Case, Question};
 use super::doubt::Doubt;
 use super::landing::{Fate, fate_of_input};
 use super::once::{Deed, deed, described};
-use super::server::is_from_server;
+use super::server::{is_from_server, own_server_acts};
 use super::verdict::Verdict;
 use crate::outcome::intent;
 use crate::state::{Edit, Kind, RELOAD, Role, Source, id_of, is_opaque};
@@ -26,7 +26,7 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
         edit.role == Role::State && edit.is_data() && (edit.holds_input || !edit.names.is_empty())
     };
     let again = second_acts(case, &acts);
-    if !again.is_empty() && !again.iter().any(is_plain) {
+    if !again.is_empty() && (!again.iter().any(is_plain) || acts.iter().any(|act| was_set_once(case, act))) {
         case.contrast(&again)?;
         case.replay()?;
     }
@@ -61,12 +61,29 @@ pub(super) fn judge(case: &Case) -> Asked<Verdict> {
     Ok(Verdict::decided(Code::Idempotent, reason))
 }
 
-/// What the second call changed, without the page's copies of what the first one did.
+/// What the second call changed, without the page's copies of the server's data, and other people's records.
 fn second_acts<'c>(case: &'c Case, acts: &[&Edit]) -> Vec<&'c Edit> {
-    let is_served = acts.iter().any(|act| act.source == Source::Server && act.role == Role::State);
+    let own = if case.first().reached_server() { own_server_acts(acts) } else { Vec::new() };
+    let is_served =
+        !own.is_empty() || acts.iter().any(|act| act.source == Source::Server && act.role == Role::State);
+    let is_anothers = |edit: &Edit| {
+        let is_new = edit.kind() == Kind::Added && edit.holds_input;
+        let has_other_id =
+            edit.record_id().is_some_and(|id| own.iter().all(|act| act.record_id() != Some(id)));
+        is_from_server(edit) && !own.is_empty() && has_other_id && !edit.is_named && !is_new
+    };
+    // A queue or a revision moves with every tool's work, while the value that the call set stays.
+    let is_set = acts.iter().any(|act| was_set_once(case, act));
     let mut again = case.known_acts(1);
-    again.retain(|edit| edit.source != Source::Memory || !is_served);
+    again.retain(|edit| {
+        let is_copy = is_served && edit.source == Source::Memory;
+        !(is_copy || is_anothers(edit) || (is_set && case.is_shared(edit)))
+    });
     again
+}
+
+fn was_set_once(case: &Case, act: &Edit) -> bool {
+    act.role == Role::State && !case.edits(1).any(|later| later.overlaps(act))
 }
 
 /// The server's answer to the second call, if it says that it has created one, and with a new id.
@@ -103,18 +120,17 @@ fn repeats(case: &Case, edit: &Edit, acts: &[&Edit]) -> bool {
     if !acts.iter().any(|act| act.overlaps(edit) || is_same_row(act)) && !is_new_reading {
         return false;
     }
-    let was_set_once =
-        |act: &&Edit| act.role == Role::State && !case.edits(1).any(|later| later.overlaps(act));
+    let is_set = acts.iter().any(|act| was_set_once(case, act));
     let has_data = acts.iter().any(|act| act.is_data());
     // If the state is in a file that cannot be read, the rest may be an echo of the call.
     let is_unread = case.edits(1).any(|later| later.source == Source::Storage && is_opaque(later));
     match case.role(edit) {
-        Role::State if edit.is_data() => true,
+        Role::State if edit.is_data() => !(is_set && case.may_be_shared(edit)),
         _ if is_unread => false,
         Role::State => edit.kind() != Kind::Set || !has_data,
         _ if case.calls[1].is_refusal() || (has_data && !edit.is_data()) => false,
         // What moves beside a value that was set once may count the calls.
-        _ if acts.iter().any(was_set_once) => false,
+        _ if is_set => false,
         _ => {
             case.is_own(edit)
                 || acts.iter().all(|act| {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use wmcp_types::json::leaves;
+use wmcp_types::text::{listed, words};
 use wmcp_types::{Claim, Code, Delivery};
 
 use super::case::{Asked, Case, Question};
@@ -10,31 +11,40 @@ use super::held::holds_input_already;
 use super::verdict::Verdict;
 use crate::observer::{Change, Place};
 use crate::outcome::Outcome;
-use crate::state::{Edit, RELOAD, Role, Root, Source, fields, same_name};
+use crate::state::{Edit, Kind, RELOAD, Role, Root, Source, fields, same_name};
 
 /// A list this long may be one page of many.
 const PAGE_LENGTH: usize = 10;
+/// And so may a list beside a member with such a name.
+const PAGING: &str = "next cursor more page pages offset";
 
 pub(super) fn is_from_server(edit: &Edit) -> bool {
     matches!(edit.source, Source::Server | Source::Reader)
 }
 
-/// An answer may have an id or a duration of its own beside its data. To read it again shows which values those are.
-pub(super) fn rule_out_envelopes(case: &Case) -> Asked<()> {
+/// A server's data changes by itself too: by an answer's own id, a count of views, or other people's work.
+/// To read it again shows where.
+pub(super) fn rule_out_noise(case: &Case) -> Asked<()> {
     for call in &case.calls {
         let served = || call.state_changes().filter(|edit| is_from_server(edit) && edit.root != RELOAD);
-        let is_loose = |edit: &&Edit| {
-            !edit.holds_input && edit.names.is_empty() && edit.before.is_some() && edit.after.is_some()
-        };
-        // A number beside a record that changed is most likely a total.
-        if served()
-            .filter(is_loose)
-            .any(|edit| edit.value().is_string() || served().all(|other| is_loose(&other)))
-        {
+        let has_tied = served().any(Edit::is_tied_to_input);
+        let is_total = |edit: &Edit| has_tied && edit.names.is_empty() && edit.value().is_number();
+        if served().any(|edit| {
+            !edit.is_tied_to_input() && edit.before.is_some() && edit.after.is_some() && !is_total(edit)
+        }) {
             case.ask(Question::Rest)?;
         }
     }
     Ok(())
+}
+
+/// The acts in the server's data that are the call's own for certain, since other people write there too.
+pub(super) fn own_server_acts<'e>(acts: &[&'e Edit]) -> Vec<&'e Edit> {
+    let served = || acts.iter().copied().filter(|act| is_from_server(act) && act.role == Role::State);
+    let has_named = served().any(|act| act.is_named);
+    served()
+        .filter(|act| act.is_named || (act.holds_input && (!has_named || act.kind() == Kind::Added)))
+        .collect()
 }
 
 /// The verdict, if the call's write was not taken or has left the server's data as it was.
@@ -42,7 +52,8 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
     let call = case.first();
     let Some(write) = call.writes().next() else { return Ok(None) };
     let claims_success = call.reading.claim == Claim::Success;
-    if case.known_acts(0).iter().any(|edit| is_from_server(edit) && edit.role == Role::State) {
+    let mut acts = case.known_acts(0);
+    if !own_server_acts(&acts).is_empty() {
         return Ok(None);
     }
     if claims_success && call.writes().all(|write| write.delivery == Some(Delivery::Rejected)) {
@@ -58,8 +69,12 @@ pub(super) fn objection(case: &Case) -> Asked<Option<Verdict>> {
         .iter()
         .filter(|root| matches!(root.source, Source::Server | Source::Reader) && root.name != RELOAD)
         .collect();
-    let mut acts = case.known_acts(0);
     acts.retain(|act| !act.is_obscure());
+    if call.writes().all(|write| write.after["status"] == 202)
+        && acts.iter().all(|act| act.role < Role::State)
+    {
+        return Ok(Some(case.doubtful(Doubt::OnlyQueued(write.place.clone()))));
+    }
     let collection = read.iter().find(|root| lists_what_is_written(root, call));
     if read.iter().all(|root| root.source != Source::Server)
         || acts.iter().any(|edit| is_from_server(edit) || collection.is_none())
@@ -113,7 +128,11 @@ fn has_empty_list(data: &Value) -> bool {
 fn is_whole(data: &Value) -> bool {
     match data {
         Value::Array(items) => items.len() < PAGE_LENGTH,
-        Value::Object(members) => members.values().all(is_whole),
+        Value::Object(members) => members.iter().all(|(key, member)| {
+            let leads_on = words(key).iter().any(|word| listed(PAGING, word))
+                && !matches!(member, Value::Null | Value::Bool(false));
+            !leads_on && is_whole(member)
+        }),
         _ => true,
     }
 }

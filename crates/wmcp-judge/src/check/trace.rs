@@ -10,11 +10,11 @@ use super::case::{Asked, Case};
 use super::held::{is_already_so, is_held};
 use super::landing::{Fate, namesake};
 use super::once::has_surely_acted;
-use super::server::is_from_server;
+use super::server::{is_from_server, own_server_acts};
 use super::variants::{Variant, nonsense};
 use crate::outcome::{Outcome, intent};
 use crate::state::{
-    Edit, Field, Kind, Role, fields, in_other_units, is_id_name, is_same, resembles, squashed,
+    Edit, Field, Kind, Role, day_of, fields, in_other_units, is_id_name, is_same, resembles, squashed,
 };
 
 /// A text up to this long may be the code for a name.
@@ -83,6 +83,8 @@ impl Trace<'_> {
             |call: &Outcome| namesake(field, &case.acts_among(&call.edits)).map(|(_, value)| value.clone());
         match (of(case.twin()), of(variant.call)) {
             (Some(own), Some(theirs)) => own != theirs,
+            // The other value was there already.
+            (Some(_), None) => false,
             _ => case.plain_imprint(variant.call) != case.plain_imprint(case.twin()),
         }
     }
@@ -170,6 +172,7 @@ impl Trace<'_> {
         let is_plain = !field.value.is_string()
             || found.as_ref().is_some_and(|found| self.is_cut_to(found))
             || own.is_none()
+            || found.as_ref().is_some_and(|found| are_dates(&field.value, found))
             || found.as_ref().is_none_or(Value::is_null) && key.is_some()
             || (is_member(&field.value) && found.as_ref().is_some_and(is_member))
             || plain(&field.value).trim().is_empty();
@@ -247,6 +250,7 @@ impl Trace<'_> {
             let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
             let is_plain = !field.value.is_string()
                 || is_member
+                || are_dates(&field.value, found)
                 || self.is_cut_to(found)
                 || is_unchanged
                 || found.is_null();
@@ -268,22 +272,16 @@ impl Trace<'_> {
                 Fate::Replaced(replaced)
             };
         }
-        let is_in_address = call.writes().any(|write| field.is_in(&write.place.to_string()));
+        let is_in_address = call.writes().any(|write| {
+            let place = write.place.to_string();
+            place.splitn(4, '/').nth(3).is_some_and(|path| field.is_in(path))
+        });
         let is_in_body = call.writes().any(|write| {
             leaves(&write.after["body"])
                 .iter()
                 .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
         });
-        // A write that the server took is all that can be known, unless all that it changed there has been read.
-        let mut served = self.acts.iter().filter(|edit| is_from_server(edit)).peekable();
-        let is_accounted_for = served.peek().is_some() && served.all(|edit| edit.holds_input);
-        let is_row_without_it = field.value.is_number()
-            && !field.may_pick()
-            && self
-                .acts
-                .iter()
-                .any(|edit| !edit.is_data() && edit.kind() == Kind::Added && edit.value().is_array());
-        let is_delivered = is_in_body && !is_accounted_for && !is_row_without_it;
+        let is_delivered = is_in_body && !self.should_show();
         let may_pick = field.may_pick() && case.members_of(field).is_empty() && is_held(case, field);
         // A removal that shows nowhere may have found nothing to remove.
         let is_blind_removal = intent::removes(&call.tool) && self.acts.iter().all(|edit| edit.is_obscure());
@@ -292,6 +290,21 @@ impl Trace<'_> {
         } else {
             Fate::Untraced(field.path.clone())
         }
+    }
+
+    /// A write that the server took is all that can be known of a field, unless its result has been read.
+    /// A text may have become some other value there. A quantity is shown as it is.
+    fn should_show(&self) -> bool {
+        let own = own_server_acts(self.acts);
+        if self.field.value.is_number() && !self.field.may_pick() {
+            let is_row =
+                |edit: &&Edit| !edit.is_data() && edit.kind() == Kind::Added && edit.value().is_array();
+            return self
+                .acts
+                .iter()
+                .any(|edit| is_from_server(edit) || edit.role == Role::State || is_row(edit));
+        }
+        !own.is_empty() && own.iter().all(|edit| edit.holds_input)
     }
 
     /// The last resort, where no call that took its value as given shows how the tool replies then.
@@ -315,6 +328,10 @@ impl Trace<'_> {
         let Field { path, value, .. } = self.field;
         format!("it claims success, but {path} {} {what}", quoted(value))
     }
+}
+
+fn are_dates(one: &Value, other: &Value) -> bool {
+    [one, other].iter().all(|value| value.as_str().and_then(day_of).is_some())
 }
 
 fn quoted(value: &Value) -> String {

@@ -8,7 +8,7 @@ use wmcp_types::json::{child_pointer, edit_strings, leaves, plain};
 use wmcp_types::text::clip;
 
 use super::field::{Field, is_id_name, is_same, number, same_name};
-use super::{Role, Source};
+use super::{Role, Source, id_of};
 use crate::credentials::{HIDDEN, hide_secret_fields, is_secret_name};
 use crate::observer::Aspect;
 
@@ -40,6 +40,8 @@ pub struct Edit {
     pub role: Role,
     /// It holds one of the input's values, standing alone.
     pub holds_input: bool,
+    /// It lies in a record that the input picks.
+    pub is_named: bool,
     pub is_secret: bool,
     /// What it is of an element.
     pub aspect: Option<Aspect>,
@@ -83,6 +85,7 @@ impl Edit {
             names: Arc::default(),
             role: Role::Likely,
             holds_input: false,
+            is_named: false,
             is_secret: false,
             aspect: None,
             is_unattributed: false,
@@ -115,6 +118,16 @@ impl Edit {
     /// Whether it comes from a source that has records, and not from text.
     pub fn is_data(&self) -> bool {
         self.source != Source::Screen
+    }
+
+    pub(crate) fn is_tied_to_input(&self) -> bool {
+        self.holds_input || self.is_named
+    }
+
+    /// The id of the record that it is, or else lies in.
+    pub(crate) fn record_id(&self) -> Option<&Value> {
+        id_of(self.value())
+            .or_else(|| self.names.iter().rfind(|(key, _)| key == "id" || key == "_id").map(|(_, id)| id))
     }
 
     /// Whether it is what a form control holds.

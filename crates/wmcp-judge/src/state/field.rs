@@ -148,7 +148,7 @@ pub(crate) fn in_other_units(number: f64) -> impl Iterator<Item = f64> {
     UNIT_RATIOS.into_iter().flat_map(move |ratio| [number * ratio, number / ratio])
 }
 
-fn day_of(text: &str) -> Option<jiff::civil::Date> {
+pub(crate) fn day_of(text: &str) -> Option<jiff::civil::Date> {
     text.get(..ISO_DATE_LENGTH)?.parse().ok()
 }
 
@@ -169,7 +169,7 @@ pub(crate) fn same_name(one: &str, other: &str) -> bool {
     !one.is_empty() && !other.is_empty() && (one.ends_with(&other) || other.ends_with(&one))
 }
 
-pub(crate) fn is_id_name(name: &str) -> bool {
+pub fn is_id_name(name: &str) -> bool {
     words(name).last().is_some_and(|last| listed("id ids uuid key sku slug", last))
 }
 

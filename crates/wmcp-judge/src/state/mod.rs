@@ -13,9 +13,9 @@ pub use wmcp_types::StateSource as Source;
 
 pub(crate) use self::answer::{answered_record, id_of, read_back};
 pub use self::edit::{Edit, Kind, Step};
+pub use self::field::is_id_name;
 pub(crate) use self::field::{
-    Field, fields, in_other_units, is_id_name, is_same, number, resembles, same_name, shortened_start,
-    squashed,
+    Field, day_of, fields, in_other_units, is_same, number, resembles, same_name, shortened_start, squashed,
 };
 pub use self::role::Role;
 pub use self::roots::Readings;

@@ -27,6 +27,7 @@ impl Signs<'_> {
             (edit.kind() == Kind::Counted || is_position) && !same_name(&field.name, edit.key())
         };
         edit.holds_input = self.fields.iter().any(|field| edit.has(field) && !is_chance(field));
+        edit.is_named = self.fields.iter().any(|field| edit.is_named_by(field));
         edit.role = self.role_of_data(edit);
         // A page's text has banners and counters beside its records.
         if edit.root == RELOAD && !edit.holds_input {
@@ -43,12 +44,11 @@ impl Signs<'_> {
         if let Some(role) = self.role_as_record_of_call(edit, is_labelled) {
             return role;
         }
-        let is_named = self.fields.iter().any(|field| edit.is_named_by(field));
         let is_told = || self.is_copy(edit) || self.has_sentence(edit);
         match (is_labelled, edit.holds_input) {
             (true, true) if !self.has_sentence(edit) => Role::Likely,
             (true, _) => Role::Unlikely,
-            _ if is_named => Role::State,
+            _ if edit.is_named => Role::State,
             (_, true) if is_told() => Role::Likely,
             (_, true) => Role::State,
             _ if is_measure(edit) || self.is_copy(edit) => Role::Unlikely,

@@ -50,6 +50,16 @@ fn the_envelope_of_a_servers_data_is_no_state() {
 }
 
 #[test]
+fn other_peoples_work_and_a_queue_that_every_tool_fills_are_no_second_act() {
+    expect(&[("among_others", Idempotent), ("queued_twice", Idempotent), ("billed_twice", DuplicateEffect)]);
+}
+
+#[test]
+fn one_page_of_a_list_supports_no_accusation_and_a_queued_job_no_pass() {
+    expect(&[("on_a_later_page", Inconclusive), ("only_queued", Inconclusive)]);
+}
+
+#[test]
 fn a_write_of_what_is_there_already_is_not_accused() {
     expect(&[("already_lit", Inconclusive), ("newly_lit", EffectConfirmed)]);
 }

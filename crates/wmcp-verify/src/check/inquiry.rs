@@ -194,7 +194,7 @@ impl<'a> Inquiry<'a> {
             Question::Vary(input) => self.repeat(&twin, input, 1, options).await,
             Question::Replay => self.repeat(&twin, &self.step.input, calls.len(), options).await,
             _ => {
-                let steps = OtherSteps::of(&self.others, &self.step.input, &self.first_readings);
+                let steps = OtherSteps::of(&self.others, &calls[0], &self.first_readings);
                 steps.call(self.site, &twin, options, self.call_time).await
             }
         };

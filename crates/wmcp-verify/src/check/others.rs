@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use wmcp_browser::Page;
-use wmcp_judge::state::Readings;
+use wmcp_judge::outcome::Outcome;
+use wmcp_judge::state::{Readings, is_id_name};
 use wmcp_schema::{Clues, Fill, InputMaker, Picks, Schema, verbs};
 use wmcp_types::json::empty_object;
 use wmcp_types::{Step, Tool};
@@ -36,7 +37,7 @@ impl OtherSteps {
     }
 
     /// The inputs of those that write are made from the app's data.
-    pub fn of(tools: &[Tool], input: &Value, readings: &Readings) -> Self {
+    pub fn of(tools: &[Tool], call: &Outcome, readings: &Readings) -> Self {
         let mut writers: Vec<&Tool> = tools.iter().filter(|tool| !may_only_read(tool)).collect();
         writers.sort_by_key(|tool| {
             (verbs::risk(&tool.name).is_some(), verbs::changing_verb(&tool.name).is_none())
@@ -48,8 +49,9 @@ impl OtherSteps {
         {
             clues.read(name, data);
         }
-        let writers = writers.into_iter().filter_map(|tool| writing_step(tool, &clues));
-        Self { writers: writers.take(MAX_WRITERS).collect(), ..Self::of_readers(tools, input) }
+        let working_input = call.state_changes().any(|edit| edit.is_named).then_some(&call.input);
+        let writers = writers.into_iter().filter_map(|tool| writing_step(tool, &clues, working_input));
+        Self { writers: writers.take(MAX_WRITERS).collect(), ..Self::of_readers(tools, &call.input) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -95,8 +97,15 @@ fn may_only_read(tool: &Tool) -> bool {
     tool.annotations.read_only_hint || verbs::only_reads(&tool.name)
 }
 
-fn writing_step(tool: &Tool, clues: &Clues) -> Option<Step> {
+/// An id is hard to guess, so those of an input that has picked a record are used again.
+fn writing_step(tool: &Tool, clues: &Clues, working_input: Option<&Value>) -> Option<Step> {
     let schema = Schema::compile(tool.input_schema.as_ref().unwrap_or(&empty_object())).ok()?;
     let maker = InputMaker { tool, schema: &schema, clues, seed: 0, today: jiff::Zoned::now().date() };
-    Some(Step { submit: true, ..Step::new(&tool.name, maker.make(Fill::All, &Picks::new())?.input) })
+    let mut made = maker.make(Fill::All, &Picks::new())?.input;
+    for (name, value) in made.as_object_mut().into_iter().flatten() {
+        if let Some(id) = working_input.and_then(|input| input.get(name)).filter(|_| is_id_name(name)) {
+            *value = id.clone();
+        }
+    }
+    Some(Step { submit: true, ..Step::new(&tool.name, made) })
 }

@@ -54,6 +54,8 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     date_replaced set_end {"endsOn":"2033-06-30"} once /shed.html
     moved hang_rake {} once /shed.html
     left_in_form seat_guest {"name":"Bartholomew"} once /shed.html
+    queued_twice set_crop {"id":"plot-a","crop":"Leek"} retry /outbox.html
+    billed_twice take_plot {"id":"plot-a"} retry /outbox.html
     within_reach add_crate {"name":"Apples"} once /cellar.html?calls=3
     out_of_reach add_crate {"name":"Apples"} once /cellar.html?calls=9
     clock start_watering {} retry
@@ -73,6 +75,9 @@ const SERVED: &str = r#"field_not_sent add_untagged_note {"text":"oolong","tag":
     wrapped_twice add_note {"text":"oolong"} retry /served.html?wrapped
     asked_again add_note_and_ask {"text":"oolong"} retry /served.html
     coded set_supplier {"text":"oolong","country":"Canada"} once /served.html
+    among_others close_ticket {"id":"own"} retry /served.html?busy
+    on_a_later_page close_ticket {"id":"own"} once /served.html?paged
+    only_queued queue_note {"text":"oolong"} once /served.html
     list_of_calls add_called_note {"text":"oolong"} once /served.html?calls
     not_read_again add_note {"text":"oolong"} once /served.html?once
     read_once add_note_once {"text":"oolong"} retry /served.html?read

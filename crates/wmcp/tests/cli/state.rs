@@ -42,6 +42,19 @@ pub fn notebook() -> Server {
                 let request_id = format!("request-{}", readings.fetch_add(1, Ordering::Relaxed));
                 Some(as_json(json!({"requestId": request_id, "notes": *notes})))
             }
+            ("POST", "/queue") => Some(StatusCode::ACCEPTED.into_response()),
+            ("POST", "/busy/own" | "/paged/own") => {
+                notes.push(json!("closed"));
+                Some(as_json(json!({"ok": true})))
+            }
+            // Somebody else closes a ticket at the time of the second write.
+            (_, "/busy") => {
+                let views = readings.fetch_add(1, Ordering::Relaxed);
+                let ticket =
+                    |id, writes| json!({"id": id, "views": views, "isClosed": notes.len() >= writes});
+                Some(as_json(json!([ticket("own", 1), ticket("other", 2)])))
+            }
+            (_, "/paged") => Some(as_json(json!({"items": [{"id": "other"}], "nextCursor": "other"}))),
             (_, "/notes") => Some(as_json(json!(*notes))),
             (_, "/long-refusal") => Some(as_json(json!({"ok": false, "trace": "x".repeat(70_000)}))),
             (_, "/rendered") => {
