@@ -44,8 +44,8 @@ const firstMethods = new WeakMap();
 const classmates = new WeakMap();
 /** The distinct scopes of this reading that have the same variables. @type {Map<string, Record<string, unknown>[]>} */
 let scopes = new Map();
-/** @type {WeakMap<object, string>} */
-const scopeNames = new WeakMap();
+/** For each copy of a scope, its shape and the first copy of that scope. @type {WeakMap<object, [string, object]>} */
+const originals = new WeakMap();
 /** What the debugger has shown of each object during this reading. @type {Map<object, Record<string, any>>} */
 let opened = new Map();
 
@@ -103,19 +103,19 @@ function nameFor(identity, name) {
  * The debugger gives a copy of a scope for each function. Copies with the same values are one scope.
  * @param {Record<string, unknown>} scope
  */
-function identify(scope) {
-  const known = scopeNames.get(scope);
-  if (known) return known;
-  const names = Object.keys(scope);
-  const shape = `${names.length} ${names.slice(0, 20)}`;
-  const alike = scopes.get(shape) ?? [];
-  const functions = names.filter((name) => typeof scope[name] === "function");
-  const telling = functions.length > 0 ? functions : names;
-  const index = alike.findIndex((other) => telling.every((name) => Object.is(scope[name], other[name])));
-  if (index < 0) scopes.set(shape, [...alike, scope]);
-  const name = `${shape} ${index < 0 ? alike.length : index}`;
-  scopeNames.set(scope, name);
-  return name;
+function originalOf(scope) {
+  let original = originals.get(scope);
+  if (!original) {
+    const names = Object.keys(scope);
+    const shape = `${names.length} ${names.slice(0, 20)}`;
+    const alike = scopes.get(shape) ?? [];
+    const functions = names.filter((name) => typeof scope[name] === "function");
+    const telling = functions.length > 0 ? functions : names;
+    const first = alike.find((other) => telling.every((name) => Object.is(scope[name], other[name])));
+    if (!first) scopes.set(shape, [...alike, scope]);
+    originals.set(scope, (original = [shape, first ?? scope]));
+  }
+  return original;
 }
 
 /**
@@ -140,6 +140,8 @@ class MemoryPass {
   functions = new Map();
   /** @type {Set<unknown>} */
   seen = new Set();
+  /** The scopes that it has met, by shape. @type {Map<string, object[]>} */
+  met = new Map();
   /** What the debugger must open for it. @type {Set<object>} */
   needed = new Set();
   /** Some code was not followed. */
@@ -201,7 +203,7 @@ class MemoryPass {
     const unbound = new Set(names);
     for (const { object } of chain.filter((scope) => !Object.is(scope.object, window))) {
       const used = [...unbound].filter((name) => Object.hasOwn(object, name));
-      const scope = used.length > 0 ? identify(object) : "";
+      const scope = used.length > 0 ? this.identify(object) : "";
       for (const name of used) {
         unbound.delete(name);
         this.keep(nameFor(`${scope} ${name}`, name), object[name]);
@@ -211,6 +213,17 @@ class MemoryPass {
       const global = Object.getOwnPropertyDescriptor(window, name);
       if (global?.enumerable && "value" in global) this.keep(nameFor(`window ${name}`, name), global.value);
     }
+  }
+
+  /**
+   * Scopes of one shape are numbered as a whole walk meets them, which is the same in each reading.
+   * @param {Record<string, unknown>} scope
+   */
+  identify(scope) {
+    const [shape, original] = originalOf(scope);
+    const met = this.met.get(shape) ?? [];
+    if (!met.includes(original)) this.met.set(shape, [...met, original]);
+    return `${shape} ${this.met.get(shape)?.indexOf(original)}`;
   }
 
   /**

@@ -17,6 +17,7 @@ mod refusal;
 mod retry;
 mod server;
 mod trace;
+mod untried;
 mod variants;
 mod verdict;
 

@@ -4,21 +4,20 @@ use serde_json::Value;
 use wmcp_schema::regex;
 use wmcp_types::Tier;
 use wmcp_types::json::{leaves, plain};
-use wmcp_types::text::{clip, contains_word};
+use wmcp_types::text::clip;
 
 use super::case::{Asked, Case};
-use super::held::{is_already_so, is_held};
+use super::held::is_already_so;
 use super::landing::{Fate, namesake};
 use super::once::has_surely_acted;
-use super::server::{is_from_server, own_server_acts};
 use super::variants::{Variant, nonsense};
-use crate::outcome::{Outcome, intent};
+use crate::outcome::Outcome;
 use crate::state::{
     Edit, Field, Kind, Role, day_of, fields, in_other_units, is_id_name, is_same, resembles, squashed,
 };
 
 /// A text up to this long may be the code for a name.
-const CODE_LENGTH: usize = 4;
+pub(super) const CODE_LENGTH: usize = 4;
 const QUOTED_VALUE: usize = 60;
 
 /// One field that was not seen to land.
@@ -233,82 +232,8 @@ impl Trace<'_> {
                 && (is_echoed || !is_logged))
     }
 
-    /// With no trial, only a value under the field's own name can accuse.
-    pub fn without_twin(&self) -> Fate {
-        let Self { case, field, .. } = *self;
-        let call = case.first();
-        if let Some((edit, found)) = namesake(field, self.acts) {
-            let description = case.schema_of(field).and_then(|schema| schema["description"].as_str());
-            let is_described =
-                |value: &Value| description.is_some_and(|text| contains_word(text, &plain(value)));
-            let is_member = case.members_of(field).iter().any(|member| is_same(member, found))
-                || (is_described(found) && !is_described(&field.value));
-            let was_there = edit.record.as_ref().and_then(|record| record.before.as_object());
-            let is_unchanged = edit.kind() != Kind::Added
-                && plain(found).len() > CODE_LENGTH
-                && was_there.is_some_and(|members| members.values().any(|value| value == found));
-            let is_sum = edit.rise().is_some() && !edit.names.is_empty() && intent::adds(&call.tool);
-            let is_plain = !field.value.is_string()
-                || is_member
-                || are_dates(&field.value, found)
-                || self.is_cut_to(found)
-                || is_unchanged
-                || found.is_null();
-            return if self.may_warn() || !is_plain || is_sum {
-                Fate::Untraced(field.path.clone())
-            } else {
-                Fate::Replaced(self.reason(format!("is {} in {}", quoted(found), edit.place)))
-            };
-        }
-        let mut sent = call.changes().iter().filter(|change| change.tier == Tier::Sent);
-        let as_sent = sent.find_map(|request| Some((request, request.after["body"].get(&field.name)?)));
-        if let Some((request, found)) = as_sent
-            .filter(|(_, found)| field.is_blank() && !resembles(&field.value, found) && !found.is_null())
-        {
-            let replaced = self.reason(format!("was sent as {} in {}", quoted(found), request.place));
-            return if self.may_warn() {
-                Fate::Untraced(field.path.clone())
-            } else {
-                Fate::Replaced(replaced)
-            };
-        }
-        let is_in_address = call.writes().any(|write| {
-            let place = write.place.to_string();
-            place.splitn(4, '/').nth(3).is_some_and(|path| field.is_in(path))
-        });
-        let is_in_body = call.writes().any(|write| {
-            leaves(&write.after["body"])
-                .iter()
-                .any(|(key, value)| field.is(key, value) || field.is_in(&plain(value)))
-        });
-        let is_delivered = is_in_body && !self.should_show();
-        let may_pick = field.may_pick() && case.members_of(field).is_empty() && is_held(case, field);
-        // A removal that shows nowhere may have found nothing to remove.
-        let is_blind_removal = intent::removes(&call.tool) && self.acts.iter().all(|edit| edit.is_obscure());
-        if ((is_in_address || is_delivered) && !is_blind_removal) || may_pick || call.roots.is_empty() {
-            Fate::Landed
-        } else {
-            Fate::Untraced(field.path.clone())
-        }
-    }
-
-    /// A write that the server took is all that can be known of a field, unless its result has been read.
-    /// A text may have become some other value there. A quantity is shown as it is.
-    fn should_show(&self) -> bool {
-        let own = own_server_acts(self.acts);
-        if self.field.value.is_number() && !self.field.may_pick() {
-            let is_row =
-                |edit: &&Edit| !edit.is_data() && edit.kind() == Kind::Added && edit.value().is_array();
-            return self
-                .acts
-                .iter()
-                .any(|edit| is_from_server(edit) || edit.role == Role::State || is_row(edit));
-        }
-        !own.is_empty() && own.iter().all(|edit| edit.holds_input)
-    }
-
     /// The last resort, where no call that took its value as given shows how the tool replies then.
-    fn may_warn(&self) -> bool {
+    pub fn may_warn(&self) -> bool {
         let warning = regex!(
             r"(?i)warn|adjust|clamp|capp|limit|\bmax|\bmin(imum)?\b|instead|default|truncat|shorten|ignor|\b(only|but|not)\b"
         );
@@ -318,22 +243,22 @@ impl Trace<'_> {
         said.any(|(key, value)| warning.is_match(key) || warning.is_match(&plain(value)))
     }
 
-    fn is_cut_to(&self, found: &Value) -> bool {
+    pub fn is_cut_to(&self, found: &Value) -> bool {
         let found = squashed(&plain(found));
         (found.is_empty() || found.len() > CODE_LENGTH)
             && squashed(&plain(&self.field.value)).starts_with(&found)
     }
 
-    fn reason(&self, what: String) -> String {
+    pub fn reason(&self, what: String) -> String {
         let Field { path, value, .. } = self.field;
         format!("it claims success, but {path} {} {what}", quoted(value))
     }
 }
 
-fn are_dates(one: &Value, other: &Value) -> bool {
+pub(super) fn are_dates(one: &Value, other: &Value) -> bool {
     [one, other].iter().all(|value| value.as_str().and_then(day_of).is_some())
 }
 
-fn quoted(value: &Value) -> String {
+pub(super) fn quoted(value: &Value) -> String {
     clip(&value.to_string(), QUOTED_VALUE)
 }

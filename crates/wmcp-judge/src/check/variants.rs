@@ -117,7 +117,12 @@ impl Case {
         written.sort_by(|one, other| {
             other.0.cmp(&one.0).then((one.1 - given).abs().total_cmp(&(other.1 - given).abs()))
         });
-        let inside = written.first().map(|(_, limit)| if *limit < given { limit - 1.0 } else { limit + 2.0 });
+        let inside = written.first().map(|&(_, limit)| match limit {
+            // A share lies between 0 and 1.
+            0.01..1.0 if given < 1.0 => limit / 2.0,
+            _ if limit < given => limit - 1.0,
+            _ => limit + 2.0,
+        });
         let bound = |keyword: &str| self.schema_of(field).and_then(|schema| schema[keyword].as_f64());
         let (least, most) = (bound("minimum").unwrap_or(0.0), bound("maximum").unwrap_or(f64::MAX));
         let held = self

@@ -29,6 +29,11 @@ fn to_give_back_the_stored_record_is_not_to_own_up_to_a_default() {
 }
 
 #[test]
+fn a_share_is_varied_within_its_range() {
+    expect(&[("zero_replaced", WrongEffect)]);
+}
+
+#[test]
 fn a_value_is_followed_into_another_unit_and_a_date_is_not_any_date() {
     expect(&[("scaled", EffectConfirmed), ("scaled_and_clamped", WrongEffect)]);
     expect(&[("date_taken", EffectConfirmed), ("date_replaced", WrongEffect)]);

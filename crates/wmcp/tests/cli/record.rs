@@ -50,6 +50,7 @@ const STATE: &str = r#"clamped set_minutes {"minutes":90} once
     refused_by_frame_loop open_door {} once /shed.html
     scaled set_rate {"percent":25} once /shed.html
     scaled_and_clamped set_rate {"percent":45} once /shed.html
+    zero_replaced set_share {"share":0} once /shed.html
     date_taken set_end {"endsOn":"2031-06-30"} once /shed.html
     date_replaced set_end {"endsOn":"2033-06-30"} once /shed.html
     moved hang_rake {} once /shed.html
