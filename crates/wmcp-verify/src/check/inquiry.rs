@@ -83,7 +83,7 @@ impl<'a> Inquiry<'a> {
             page,
             step,
             options,
-            first_readings: Sources { site, page, readers: &[] }.read_before(&tool).await?,
+            first_readings: Sources::new(site, page, &[]).read_before(&tool).await?,
             state,
             tool,
             others,
@@ -116,7 +116,8 @@ impl<'a> Inquiry<'a> {
             return Ok(marked);
         }
         let Ok(Some(twin)) = VerifyError::unless_fatal(self.twin().await)? else { return Ok(Vec::new()) };
-        let trials = unmarked.call(self.site, &twin, self.twin_options(Duration::ZERO), Duration::ZERO).await;
+        let sources = Sources { may_fetch: true, ..Sources::new(self.site, &twin, &[]) };
+        let trials = unmarked.call(sources, self.twin_options(Duration::ZERO), Duration::ZERO).await;
         twin.close().await;
         Ok(trials?.proved_readers())
     }
@@ -128,7 +129,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn own_sources(&self) -> Sources<'_> {
-        Sources { site: self.site, page: self.page, readers: &self.own_readers }
+        Sources::new(self.site, self.page, &self.own_readers)
     }
 
     /// Makes the call under check, on the page itself.
@@ -195,7 +196,7 @@ impl<'a> Inquiry<'a> {
             Question::Replay => self.repeat(&twin, &self.step.input, calls.len(), options).await,
             _ => {
                 let steps = OtherSteps::of(&self.others, &calls[0], &self.first_readings);
-                steps.call(self.site, &twin, options, self.call_time).await
+                steps.call(Sources::new(self.site, &twin, &[]), options, self.call_time).await
             }
         };
         if trials.as_ref().is_ok_and(Trials::left_page_untouched) {
@@ -257,7 +258,7 @@ impl<'a> Inquiry<'a> {
         times: usize,
         options: TrialOptions,
     ) -> Result<Trials, VerifyError> {
-        let sources = Sources { site: self.site, page: twin, readers: &self.proved_readers };
+        let sources = Sources::new(self.site, twin, &self.proved_readers);
         let (step, home) = (self.step.with_input(input.clone()), twin.url());
         let mut trials = Trials::default();
         for _ in 0..times {

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use wmcp_browser::Page;
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::state::{Readings, is_id_name};
 use wmcp_schema::{Clues, Fill, InputMaker, Picks, Schema, verbs};
@@ -13,7 +12,7 @@ use wmcp_types::{Step, Tool};
 use super::sources::{MAX_READERS, Sources, reading_step};
 use super::trials::Trials;
 use crate::error::VerifyError;
-use crate::trial::{Site, TrialOptions};
+use crate::trial::TrialOptions;
 
 const BUDGET: Duration = Duration::from_secs(4);
 const MAX_WRITERS: usize = 5;
@@ -61,12 +60,11 @@ impl OtherSteps {
     /// One after the other. Each is expected to take `call_time`.
     pub async fn call(
         &self,
-        site: &Site<'_>,
-        twin: &Page,
+        sources: Sources<'_>,
         options: TrialOptions,
         call_time: Duration,
     ) -> Result<Trials, VerifyError> {
-        let sources = Sources { site, page: twin, readers: &[] };
+        let Sources { site, page: twin, .. } = sources;
         let last_start = Instant::now() + BUDGET.saturating_sub(call_time).max(call_time);
         let (mut trials, mut latest, mut acts) = (Trials::default(), None, 0);
         for (position, step) in self.readers.iter().chain(&self.writers).enumerate() {

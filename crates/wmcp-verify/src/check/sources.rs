@@ -21,9 +21,15 @@ pub(super) struct Sources<'a> {
     pub site: &'a Site<'a>,
     pub page: &'a Page,
     pub readers: &'a [Step],
+    /// On a twin, the call's own GET requests are let through.
+    pub may_fetch: bool,
 }
 
-impl Sources<'_> {
+impl<'a> Sources<'a> {
+    pub fn new(site: &'a Site<'a>, page: &'a Page, readers: &'a [Step]) -> Self {
+        Self { site, page, readers, may_fetch: false }
+    }
+
     /// One call, with everything read before it and after it. `before` saves reading again what has just been read.
     pub async fn record(
         self,
@@ -36,7 +42,7 @@ impl Sources<'_> {
             Some(before) => before,
             None => self.read_before(&live).await?,
         };
-        self.page.faults().cut_off(true);
+        self.page.faults().cut_off(!self.may_fetch);
         let recording =
             Trial::run(self.page, &live, &step.input, TrialOptions { submit: step.submit, ..options }).await;
         self.page.faults().cut_off(false);
