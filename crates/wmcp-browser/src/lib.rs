@@ -25,9 +25,9 @@ pub use login::StorageState;
 pub use options::BrowserOptions;
 pub use page::{
     Access, Accessible, Call, CallOptions, Context, CustomTools, CustomToolset, Dialogs, Discovery, Display,
-    Dom, Emulation, Faults, ForeignCalls, History, Input, JavaScript, Logs, Matches, Moment, Page,
-    PageOptions, PageReport, Rejection, Screenshot, SessionHistory, Settling, Storage, Throttling, Timeline,
-    Viewport, Watch,
+    Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, Link, Links, Logs,
+    Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot, SessionHistory,
+    Settling, Storage, Throttling, Timeline, Viewport, Watch,
 };
 pub use state::{
     ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, ToolEvent,

@@ -12,4 +12,5 @@ pub mod outcome;
 pub mod probe;
 pub mod recording;
 pub mod rules;
+pub mod sequence;
 pub mod state;

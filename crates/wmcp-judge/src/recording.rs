@@ -31,6 +31,9 @@ pub struct Recording {
     /// From the call to its reply.
     pub took: Duration,
     pub ended_at: Time,
+    /// How many characters the output had, if it has been cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncut_length: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,11 +1,12 @@
 //! The audit of many targets in one browser.
 
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_types::text::counted;
-use wmcp_types::{AuditReport, Diagnosis, Environment, NOT_FINISHED, Phase};
+use wmcp_types::{AuditReport, Diagnosis, Environment, NOT_FINISHED, Phase, Tool};
 use wmcp_verify::audit::{AuditOptions, AuditTarget, Event, attribute_findings, audit};
 
 use crate::config::Config;
@@ -21,9 +22,11 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What `wmcp audit` does with no flag.
 pub fn default_options(setup: &Setup) -> AuditOptions {
-    let Config { tools, levels, .. } = &setup.config;
+    let Config { tools, levels, crawl, invariants, .. } = &setup.config;
     AuditOptions {
-        phases: vec![Phase::Lint, Phase::Probes, Phase::Effects],
+        phases: vec![Phase::Lint, Phase::Probes, Phase::Effects, Phase::Sequences],
+        crawl: *crawl,
+        invariants: invariants.clone(),
         seed: 1,
         depth: 1,
         settings: tools.clone(),
@@ -46,6 +49,49 @@ struct Part {
     is_done: bool,
 }
 
+/// What the audits of all targets share.
+struct Run<'a> {
+    browser: &'a Browser,
+    options: &'a AuditOptions,
+    offline: bool,
+    listener: &'a dyn Fn(Event<'_>, &str),
+    jobs: usize,
+    targets: usize,
+    begun: Cell<usize>,
+    /// The tools that crawls have found so far.
+    audited: RefCell<Vec<Tool>>,
+}
+
+impl Run<'_> {
+    /// For the next target, with its share of the budget.
+    fn next_options(&self) -> AuditOptions {
+        let rounds = (self.targets - self.begun.replace(self.begun.get() + 1)).div_ceil(self.jobs);
+        let share = |deadline: Instant| {
+            Instant::now() + deadline.saturating_duration_since(Instant::now()) / rounds as u32
+        };
+        AuditOptions {
+            deadline: self.options.deadline.map(share),
+            audited: self.audited.borrow().clone(),
+            has_other_targets: self.targets > 1,
+            ..self.options.clone()
+        }
+    }
+}
+
+/// A `--tool` needs to match on only one target.
+fn note_unmet_tools(report: &mut AuditReport, options: &AuditOptions) {
+    let is_met =
+        |name: &&String| report.targets.iter().flat_map(|page| &page.tools).any(|tool| tool.name == **name);
+    if let Some(name) = options.tools.iter().find(|name| !is_met(name)) {
+        let cause = Diagnosis::new(
+            "no-such-tool",
+            format!("no target has a tool named `{name}`"),
+            "`wmcp list` shows their tools",
+        );
+        report.targets[0].diagnosis.push(cause);
+    }
+}
+
 /// Audits `jobs` targets at a time. `listener` is told each event and its target.
 /// Once `stop` returns or the browser is lost, the report is partial.
 pub async fn perform(
@@ -62,6 +108,8 @@ pub async fn perform(
     for name in names {
         let (target, mut audited) = copy::open(name, setup, CALL_TIMEOUT, &mut browser_options).await?;
         audited.site.confirmed = options.allow_consequential;
+        // Looking at a page must not reset its server.
+        audited.site.reset.take_if(|_| options.phases.is_empty() && !options.finds_controls);
         parts.push(Part {
             target,
             audited,
@@ -84,9 +132,17 @@ pub async fn perform(
     };
     // A reset of the server would pull it from under the other targets.
     let jobs = if setup.config.reset_url.is_some() { 1 } else { jobs };
-    let audits = stream::iter(&mut parts)
-        .map(|part| part.audit(&browser, options, offline, listener))
-        .buffer_unordered(jobs);
+    let run = Run {
+        browser: &browser,
+        options,
+        offline,
+        listener,
+        jobs,
+        targets: parts.len(),
+        begun: Cell::new(0),
+        audited: RefCell::default(),
+    };
+    let audits = stream::iter(&mut parts).map(|part| part.audit(&run)).buffer_unordered(jobs);
     let ending = tokio::select! {
         biased;
         () = stop => None,
@@ -104,6 +160,9 @@ pub async fn perform(
     for part in parts {
         report.absorb(part.concluded(options, cut_short.as_ref()));
     }
+    if cut_short.is_none() && names.len() > 1 {
+        note_unmet_tools(&mut report, options);
+    }
     report.summarize(started.elapsed().as_secs_f64());
     Ok(Audited { report, loss: ending.and_then(Result::err) })
 }
@@ -117,7 +176,9 @@ pub fn progress_of(event: Event<'_>, target: &str, each_probe: bool) -> Option<S
         Event::Probing { tool, done, total } if each_probe => format!("{tool}: probe {done} of {total}"),
         Event::Probing { tool, total, .. } => format!("{tool}: {}", counted(total, "probe")),
         Event::Exercising { tool } => format!("{tool}: checking its effects"),
-        Event::Examined(_) => return None,
+        Event::Crawled { address } => format!("found {address}"),
+        Event::Sequencing { tool } => format!("{tool}: running sequences"),
+        Event::Examined(_) | Event::Advanced { .. } => return None,
     })
 }
 
@@ -133,15 +194,20 @@ pub fn unused_settings(config: &Config, report: &AuditReport) -> Vec<String> {
 }
 
 impl Part {
-    async fn audit(
-        &mut self,
-        browser: &Browser,
-        options: &AuditOptions,
-        offline: bool,
-        listener: &dyn Fn(Event<'_>, &str),
-    ) -> Result<(), ProjectError> {
-        let shown = self.audited.replay.secrets().redact(&self.target.name);
-        audit(browser, &self.audited, options, &mut self.report, &|event| listener(event, &shown)).await?;
+    async fn audit(&mut self, run: &Run<'_>) -> Result<(), ProjectError> {
+        let Run { browser, offline, listener, .. } = *run;
+        let secrets = self.audited.replay.secrets();
+        let shown = secrets.redact(&self.target.name);
+        let listener = |event: Event<'_>| match event {
+            Event::Crawled { address } => {
+                listener(Event::Crawled { address: &secrets.redact(address) }, &shown)
+            }
+            event => listener(event, &shown),
+        };
+        audit(browser, &self.audited, &run.next_options(), &mut self.report, &listener).await?;
+        if run.options.crawl {
+            run.audited.borrow_mut().extend(self.report.targets.iter().flat_map(|page| page.tools.clone()));
+        }
         Sources::new(&self.target, &self.audited.site.headers, offline)
             .place_findings(&mut self.report)
             .await;
@@ -149,7 +215,7 @@ impl Part {
         Ok(())
     }
 
-    /// An audit that was cut short keeps the tools that it had finished. Served files go by their paths.
+    /// An audit that was cut short keeps all that it had measured. Served files go by their paths.
     fn concluded(self, options: &AuditOptions, cut_short: Option<&Diagnosis>) -> AuditReport {
         let Self { target, audited, mut report, is_done } = self;
         if !is_done {

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use wmcp_judge::claim::{Convention, Marker};
 use wmcp_judge::observer::IgnoredNoise;
-use wmcp_types::{RuleLevels, Severity, Step};
-use wmcp_verify::audit::ToolSettings;
+use wmcp_types::{Capture, RuleLevels, Severity, Step};
+use wmcp_verify::audit::{Invariant, ToolSettings};
+use wmcp_verify::scenario::Expectations;
 
 use crate::error::ProjectError;
 use crate::files;
+use wmcp_verify::trial::check_steps;
 
 const FILE_NAME: &str = "wmcp.toml";
 const REFERENCE: &str = "docs/configuration.md lists every setting";
@@ -23,7 +25,9 @@ pub struct Config {
     /// The file that they came from.
     pub path: Option<PathBuf>,
     pub targets: Vec<String>,
+    pub crawl: bool,
     pub setup: Vec<Step>,
+    pub invariants: Vec<Invariant>,
     pub reset_url: Option<String>,
     pub reset_method: String,
     pub tools: BTreeMap<String, ToolSettings>,
@@ -36,7 +40,9 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 struct File {
     targets: Vec<String>,
+    crawl: bool,
     setup: Vec<StepTable>,
+    invariants: Vec<InvariantTable>,
     reset_url: Option<String>,
     reset_method: Option<String>,
     tools: BTreeMap<String, ToolTable>,
@@ -45,15 +51,27 @@ struct File {
     rules: BTreeMap<String, Level>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct StepTable {
+    goto: Option<String>,
+    reload: bool,
+    click: Option<String>,
     tool: String,
-    #[serde(default)]
     input: toml::Table,
     frame: Option<String>,
-    #[serde(default)]
     submit: bool,
+    capture: BTreeMap<String, Capture>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InvariantTable {
+    name: String,
+    call: String,
+    #[serde(default)]
+    input: toml::Table,
+    expect: toml::Table,
 }
 
 #[derive(Default, Deserialize)]
@@ -127,29 +145,32 @@ impl Config {
         let markers = |tables: Vec<MarkerTable>| {
             tables.into_iter().map(|table| table.checked(&name)).collect::<Result<Vec<_>, _>>()
         };
-        let steps = |tables: Vec<StepTable>| -> Vec<Step> {
-            tables
-                .into_iter()
-                .map(|StepTable { tool, input, frame, submit }| Step {
-                    tool,
-                    input: to_json(input.into()),
-                    frame,
-                    submit,
-                })
-                .collect()
+        let steps = |tables: Vec<StepTable>, earlier: &[Step]| {
+            let steps: Vec<Step> = tables.into_iter().map(StepTable::into_step).collect();
+            check_steps(earlier, &steps)
+                .map_err(|problem| ProjectError::malformed(format!("{name}, setup"), problem, REFERENCE))?;
+            Ok::<_, ProjectError>(steps)
         };
+        let setup = steps(file.setup, &[])?;
         let tool = |(name, table): (String, ToolTable)| {
             let examples = table.examples.into_iter().map(|example| to_json(example.into())).collect();
-            (name, ToolSettings { examples, setup: steps(table.setup), skip: table.skip })
+            Ok((name, ToolSettings { examples, setup: steps(table.setup, &setup)?, skip: table.skip }))
         };
+        let tools = file.tools.into_iter().map(tool).collect::<Result<_, ProjectError>>()?;
         let beside = |target: String| crate::target::beside(path, &target);
         Ok(Self {
             path: Some(path.into()),
             targets: file.targets.into_iter().map(beside).collect(),
-            setup: steps(file.setup),
+            crawl: file.crawl,
+            setup,
+            invariants: file
+                .invariants
+                .into_iter()
+                .map(|table| table.checked(&name))
+                .collect::<Result<_, _>>()?,
             reset_url: file.reset_url,
             reset_method: file.reset_method.map_or("POST".into(), |method| method.to_uppercase()),
-            tools: file.tools.into_iter().map(tool).collect(),
+            tools,
             convention: Convention {
                 success: markers(file.replies.success)?,
                 refusal: markers(file.replies.refusal)?,
@@ -161,6 +182,23 @@ impl Config {
             },
             levels: RuleLevels(file.rules.into_iter().map(|(id, level)| (id, level.severity())).collect()),
         })
+    }
+}
+
+impl StepTable {
+    fn into_step(self) -> Step {
+        let Self { goto, reload, click, tool, input, frame, submit, capture } = self;
+        Step { goto, reload, click, tool, input: to_json(input.into()), frame, submit, capture }
+    }
+}
+
+impl InvariantTable {
+    fn checked(self, file: &str) -> Result<Invariant, ProjectError> {
+        let expect = to_json(self.expect.into());
+        let place = format!("{file}, the invariant `{}`", self.name);
+        Expectations::check_of_reply(&expect)
+            .map_err(|error| ProjectError::malformed(place, error.problem, REFERENCE))?;
+        Ok(Invariant { name: self.name, call: Step::new(self.call, to_json(self.input.into())), expect })
     }
 }
 

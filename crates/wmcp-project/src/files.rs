@@ -176,9 +176,15 @@ pub fn read_steps(path: &Path) -> Result<Vec<Step>, ProjectError> {
             lines.map(parse).collect::<Result<_, ProjectError>>()?
         }
     };
+    let mut earlier = Vec::new();
     let step = |(place, entry): (String, Value)| {
         let step: Step = serde_json::from_value(entry)
             .map_err(|error| ProjectError::malformed(&place, error, STEP_FORM))?;
+        wmcp_verify::trial::check_steps(&earlier, std::slice::from_ref(&step))
+            .map_err(|problem| ProjectError::malformed(&place, problem, STEP_FORM))?;
+        if !step.capture.is_empty() {
+            earlier.push(step.clone());
+        }
         Ok(Step {
             input: object_input(if step.input.is_null() { json::empty_object() } else { step.input }, place)?,
             ..step

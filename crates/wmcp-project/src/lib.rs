@@ -11,6 +11,7 @@ pub mod definitions;
 mod environment;
 mod error;
 pub mod files;
+pub mod listing;
 mod login;
 pub mod reports;
 pub mod reprove;

@@ -25,17 +25,19 @@ pub struct Starter {
 impl Starter {
     /// For an audit that only finds an input for each tool.
     pub fn audit_options(setup: &Setup, allow_writes: bool) -> AuditOptions {
-        AuditOptions { phases: Vec::new(), finds_controls: true, allow_writes, ..default_options(setup) }
+        AuditOptions {
+            phases: Vec::new(),
+            finds_controls: true,
+            crawl: true,
+            allow_writes,
+            ..default_options(setup)
+        }
     }
 
     /// From that audit of one target.
-    pub fn of(Audited { mut report, loss }: Audited, setup: &Setup) -> Result<Self, ProjectError> {
+    pub fn of(Audited { report, loss }: Audited, _setup: &Setup) -> Result<Self, ProjectError> {
         if let Some(loss) = loss {
             return Err(loss);
-        }
-        // Every command makes the project's own set-up calls first.
-        for control in &mut report.controls {
-            control.setup.drain(..setup.steps.len().min(control.setup.len()));
         }
         let page = &report.targets[0];
         if let Some(cause) = page.diagnosis.first() {
@@ -59,7 +61,8 @@ impl Starter {
 
 fn settings(report: &AuditReport, page: &TargetReport) -> String {
     let mut examples = IndexMap::new();
-    for control in report.controls.iter().filter(|control| control.accepted) {
+    for control in report.controls.iter().filter(|control| control.accepted && control.references.is_empty())
+    {
         if let Ok(toml::Value::Table(example)) = toml::Value::try_from(&control.input)
             && !example.is_empty()
         {
@@ -68,7 +71,7 @@ fn settings(report: &AuditReport, page: &TargetReport) -> String {
     }
     let target = toml::Value::from(page.target.as_str());
     let mut text = format!(
-        "# Audited when no target is named.\ntargets = [{target}]\n\n# Called before every clean page, if your server keeps state.\n# reset_url = \"/test/reset\"\n"
+        "# Audited when no target is named.\ntargets = [{target}]\n\n# Follow links to the tools of other routes.\ncrawl = true\n\n# Called before every clean page, if your server keeps state.\n# reset_url = \"/test/reset\"\n"
     );
     for (tool, example) in examples {
         text += &format!("\n[tools.{}]\nexamples = [{example}]\n", Key::new(tool));

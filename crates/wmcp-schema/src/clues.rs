@@ -84,6 +84,11 @@ impl Clues {
         learned
     }
 
+    /// Puts `value` first among the candidates for `field`, after those that were put there before.
+    pub fn prefer(&mut self, field: &str, value: Value) {
+        self.add(field, ADVICE, value);
+    }
+
     /// Takes the lists in a refusal, such as `validStops`.
     pub fn read_lists(&mut self, refusal: &Value) {
         for (name, list) in refusal

@@ -8,7 +8,8 @@ use wmcp_types::json::child_pointer;
 use crate::lint::nearest;
 use crate::shape::Kind;
 
-const OPERATORS: [&str; 9] = ["$eq", "$pattern", "$contains", "$gt", "$gte", "$lt", "$lte", "$type", "$any"];
+const OPERATORS: [&str; 10] =
+    ["$eq", "$pattern", "$contains", "$gt", "$gte", "$lt", "$lte", "$type", "$any", "$not"];
 const TYPES: [(&str, Kind); 7] = [
     ("string", Kind::String),
     ("number", Kind::Number),
@@ -47,7 +48,9 @@ pub(crate) enum Condition {
     Equals(Value),
     /// Without its flags, and compiled.
     Pattern(String, Arc<regress::Regex>),
-    Contains(String),
+    /// A part of a text, or a pattern for some item of an array.
+    Contains(Box<Matcher>),
+    Not(Box<Matcher>),
     Above {
         limit: f64,
         inclusive: bool,
@@ -188,10 +191,12 @@ impl Condition {
     fn read(operator: &str, operand: &Value) -> Result<Self, String> {
         let text = || operand.as_str().ok_or_else(|| format!("`{operator}` takes a string, not {operand}"));
         let limit = || operand.as_f64().ok_or_else(|| format!("`{operator}` takes a number, not {operand}"));
+        let inner = || Matcher::new(operand).map(Box::new).map_err(|error| error.problem);
         Ok(match operator {
             "$eq" => Self::Equals(operand.clone()),
             "$pattern" => Self::pattern(text()?)?,
-            "$contains" => Self::Contains(text()?.into()),
+            "$contains" => Self::Contains(inner()?),
+            "$not" => Self::Not(inner()?),
             "$gt" | "$gte" => Self::Above { limit: limit()?, inclusive: operator == "$gte" },
             "$lt" | "$lte" => Self::Below { limit: limit()?, inclusive: operator == "$lte" },
             // In YAML, an unquoted `null` is no string.
@@ -236,7 +241,11 @@ impl Condition {
         match self {
             Self::Equals(expected) => same_value(expected, actual),
             Self::Pattern(_, compiled) => text.is_some_and(|text| compiled.find(text).is_some()),
-            Self::Contains(part) => text.is_some_and(|text| text.contains(part)),
+            Self::Contains(part) => match actual {
+                Value::Array(items) => items.iter().any(|item| part.matches(item)),
+                _ => text.zip(part.source.as_str()).is_some_and(|(text, part)| text.contains(part)),
+            },
+            Self::Not(pattern) => !pattern.matches(actual),
             Self::Above { limit, inclusive } => {
                 number.is_some_and(|n| n > *limit || (*inclusive && n == *limit))
             }
@@ -265,7 +274,9 @@ mod tests {
             (json!({"$eq": {"a": 1}}), json!({"a": 1}), json!({"a": 1, "b": 2})),
             (json!({"$pattern": "(?i)^bob(?!by)"}), json!("BOB x"), json!("Bobby")),
             (json!({"$pattern": "(?y)b"}), json!("ba"), json!("ab")),
-            (json!({"$contains": "ea"}), json!("tea"), json!(["ea"])),
+            (json!({"$contains": "ea"}), json!("tea"), json!(["tea"])),
+            (json!({"$contains": {"a": 1}}), json!([2, {"a": 1, "b": 2}]), json!([{"a": 2}])),
+            (json!({"$not": {"a": 1}}), json!({"a": 2}), json!({"a": 1, "b": 2})),
             (json!({"$gt": 1, "$lte": 2}), json!(2), json!(1)),
             (json!({"$gte": 1, "$lt": 2}), json!(1), json!("1")),
             (json!({"$type": "object"}), json!({}), json!([])),

@@ -88,7 +88,7 @@ fn is_placeholder(value: &str) -> bool {
 /// Tokens in prose that look like ids, such as `ORD-123` or `#42`.
 pub(crate) fn identifiers(text: &str) -> Vec<String> {
     let token = regex!(
-        r"(?i)\b(?:id|sku|ref|code)\b[\s:=#]+([\w-]+)|#(\d+)\b|\b([a-z]{1,8}[-_]?\d[\w-]*)\b|\(([a-z0-9]+(?:[-_][a-z0-9]+)*)\)"
+        r"(?i)\b(?:id|sku|ref|code)\b[\s:=#]+([\w-]+)|#(\d+)\b|\b([a-z]{1,8}[-_]?\d[\w-]*)\b|\(([a-z0-9]+(?:[-_][a-z0-9]+)*)\)|(?m:^)([a-z]+(?:[-_][a-z]+)+):"
     );
     let text = wmcp_types::text::clip(text, MAX_SCANNED);
     token

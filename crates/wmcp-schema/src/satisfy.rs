@@ -98,7 +98,7 @@ impl<'a> InputMaker<'a> {
             Condition::Type(kind) => Some(*kind),
             Condition::Pattern(..) | Condition::Contains(_) => Some(Kind::String),
             Condition::Above { .. } | Condition::Below { .. } => Some(Kind::Number),
-            Condition::Equals(_) | Condition::Any => None,
+            Condition::Equals(_) | Condition::Any | Condition::Not(_) => None,
         });
         // Where the schema has a type of its own, that decides what is made, and the conditions what is kept.
         let kind = kind.filter(|kind| !shape.kinds().contains(&Kind::Integer) || *kind != Kind::Number);
@@ -114,7 +114,7 @@ impl<'a> InputMaker<'a> {
         let (mut spelled, mut random, mut limits) = (Vec::<String>::new(), Vec::new(), Vec::new());
         for condition in conditions {
             match condition {
-                Condition::Contains(part) => spelled.insert(0, part.clone()),
+                Condition::Contains(part) => spelled.insert(0, wmcp_types::json::plain(part.source())),
                 Condition::Pattern(source, _) => {
                     let spaced = crate::regex!(r"(^|[^\\])\.[*+]\??|\\s[*+?]?").replace_all(source, "$1 ");
                     let plainest = pattern::samples(&spaced, 1, self.seed).into_iter().next();

@@ -1,5 +1,7 @@
 //! The result of an audit.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -54,6 +56,7 @@ pub enum Phase {
     Lint,
     Probes,
     Effects,
+    Sequences,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +95,24 @@ pub struct TargetReport {
     pub tools: Vec<Tool>,
     /// Why the page could not be audited. Empty when it could.
     pub diagnosis: Vec<Diagnosis>,
+    /// The pages that a crawl has visited, one for each shape of address.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pages: Vec<CrawledPage>,
+    /// How many shapes of address its links have that were not visited.
+    #[serde(default, rename = "linksLeft", skip_serializing_if = "is_zero")]
+    pub links_left: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CrawledPage {
+    /// From its path on.
+    pub address: String,
+    /// The names of all that it offers.
+    pub tools: Vec<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// The valid input that a tool's probes start from.
@@ -101,8 +122,11 @@ pub struct Control {
     pub tool: String,
     pub input: Value,
     pub accepted: bool,
-    /// The calls made before it on the clean page.
+    /// The steps taken before it on the clean page.
     pub setup: Vec<Step>,
+    /// The places in `input` whose values `setup` captures anew on each page, with the names of the captures.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub references: BTreeMap<String, String>,
     /// How many valid inputs were tried.
     pub attempts: usize,
     pub result: CallResult,
@@ -141,21 +165,45 @@ pub struct Probe {
     pub coercion: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused_by: Option<Refuser>,
+    /// How many earlier probes and other calls its page had accepted. `replay` makes them too.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub after: usize,
     /// Null when the probe was not sent.
     pub result: Option<CallResult>,
 }
 
 impl Probe {
-    /// The best example among probes of one field: one that broke more than a type, and that changed something.
+    /// Whether it only has a field too many, of which the call's reply and effects show no trace.
+    pub fn is_harmless(&self) -> bool {
+        let name = self.path.rsplit('/').next().unwrap_or_default();
+        let has_kept_it = |result: &CallResult| {
+            let values = result
+                .effects
+                .iter()
+                .filter(|effect| effect.tier == crate::Tier::Stored)
+                .map(|effect| format!("{} {}", effect.place, effect.after));
+            values.chain([result.reply.text()]).any(|text| text.contains(name))
+        };
+        matches!(self.keyword.as_str(), "additionalProperties" | "unevaluatedProperties")
+            && !self.result.as_ref().is_some_and(has_kept_it)
+    }
+
+    /// The best example among probes of one field: one that broke more than a type, on a clean page, and that changed something.
     pub fn most_telling<'a>(probes: &[&'a Probe]) -> Option<&'a Probe> {
         let idle = |probe: &Probe| probe.result.as_ref().is_none_or(|result| result.effects.is_empty());
         probes.iter().copied().min_by_key(|probe| {
-            (probe.coercion, idle(probe), probe.keyword == "required", probe.keyword == "type")
+            (
+                probe.coercion,
+                probe.after > 0,
+                idle(probe),
+                probe.keyword == "required",
+                probe.keyword == "type",
+            )
         })
     }
 }
 
-/// What the `effects` phase made of one rule for one tool.
+/// What the `effects` or the `sequences` phase made of one rule for one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EffectCheck {
     pub target: String,
@@ -250,7 +298,7 @@ impl AuditReport {
                 Some(_) => probes.any(|probe| probe.verdict != Verdict::NotMeasured),
                 None => checked(),
             };
-            (runs(Phase::Probes) || runs(Phase::Effects))
+            [Phase::Probes, Phase::Effects, Phase::Sequences].into_iter().any(runs)
                 && page.diagnosis.is_empty()
                 && !page.tools.is_empty()
                 && !measured

@@ -6,32 +6,6 @@ use serde_json::Value;
 
 use crate::Effect;
 
-/// A tool and its input: one line of a `--batch` or `--setup` file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Step {
-    pub tool: String,
-    #[serde(default = "crate::json::empty_object")]
-    pub input: Value,
-    /// Part of the URL of the tool's frame, where several frames use the name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub frame: Option<String>,
-    /// Submit a form that waits for a person.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub submit: bool,
-}
-
-impl Step {
-    pub fn new(tool: impl Into<String>, input: Value) -> Self {
-        Self { tool: tool.into(), input, frame: None, submit: false }
-    }
-
-    /// The same tool, called with another input.
-    pub fn with_input(&self, input: Value) -> Self {
-        Self { input, ..self.clone() }
-    }
-}
-
 /// How a call ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

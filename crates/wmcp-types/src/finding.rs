@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CallResult, Source, Tool};
+use crate::{CallResult, ShownStep, Source, Tool};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -52,6 +52,7 @@ impl Rule {
             target: None,
             fix: self.fix.into(),
             evidence: None,
+            steps: Vec::new(),
             baseline: false,
             original_source: None,
             screenshots: None,
@@ -82,6 +83,9 @@ pub struct Finding {
     /// The calls behind a finding that no probe shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// The shortest sequence that shows it, from a clean page.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<ShownStep>,
     /// The `--baseline` has it too, so it fails nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub baseline: bool,

@@ -32,6 +32,11 @@ pub fn without_query(url: &str) -> &str {
     url.split(['?', '#']).next().unwrap_or(url)
 }
 
+/// An address without its origin, whose port may differ from run to run.
+pub fn from_path_on(url: &str) -> String {
+    Url::parse(url).map_or(url.into(), |url| url[url::Position::BeforePath..].into())
+}
+
 /// `https://shop.example`, `localhost:3000` or `*.example.com`. Without a scheme, http and https match.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OriginPattern {

@@ -28,6 +28,9 @@ pub struct Observed {
     pub submitted: Option<Value>,
     /// What could not be seen.
     pub gaps: Vec<String>,
+    /// Those of a recording with no snapshots: the `n` attribute of each marker that entered the document.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub markers: Vec<String>,
 }
 
 impl Observed {

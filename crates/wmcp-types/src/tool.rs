@@ -14,6 +14,8 @@ pub struct Tool {
     pub title: Option<String>,
     pub description: String,
     pub input_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
     pub annotations: Annotations,
     pub kind: ToolKind,
     /// URL of the document that registered the tool.
@@ -22,7 +24,7 @@ pub struct Tool {
     /// Why the schema that the page gave never reaches an agent, if it does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_dropped: Option<String>,
-    /// The calls after which the tool appears, if a newly loaded page lacks it.
+    /// The steps after which the tool appears, if a newly loaded page lacks it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reached_by: Vec<crate::Step>,
     /// Set on a custom tool.

@@ -25,6 +25,10 @@ pub enum VerifyError {
     Watch { watch: String, cause: String },
     #[error("the observer module failed: {0}")]
     Module(String),
+    #[error("two calls that should overlap are on different pages")]
+    Apart,
+    #[error("the --budget ran out before the page had loaded")]
+    OutOfTime,
     #[error("the site went down during the audit: {0}")]
     SiteDown(String),
     #[error("the reset URL {url} failed: {cause}. Check `reset_url` in wmcp.toml")]
@@ -44,12 +48,13 @@ impl VerifyError {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Browser(error) => error.code(),
-            Self::NoSuchTool { .. } | Self::AmbiguousTool { .. } => "no-such-tool",
+            Self::NoSuchTool { .. } | Self::AmbiguousTool { .. } | Self::Apart => "no-such-tool",
             Self::Unconfirmed(_) => "not-confirmed",
             Self::DialogOpen | Self::Rejected(_) => "bad-input",
             Self::TooManyTools { .. } => "too-many-tools",
             Self::Setup { .. } => "setup-failed",
             Self::Watch { .. } | Self::Module(_) => "observer-failed",
+            Self::OutOfTime => "out-of-time",
             Self::SiteDown(_) => "site-down",
             Self::Reset { .. } => "reset-failed",
         }

@@ -1,7 +1,7 @@
 //! Shell commands that reproduce a result. What a page said is quoted, and secrets are variables.
 
 use wmcp_types::text::escape_hidden;
-use wmcp_types::{Mode, Step};
+use wmcp_types::{Mode, ShownStep, Step};
 
 use crate::check::{CheckOptions, Observer};
 use crate::secrets::Secrets;
@@ -71,6 +71,19 @@ impl Replay {
         self.command("check", &[], [vec![own], self.calling_flags(step)].concat(), setup)
     }
 
+    /// Runs one test, which is given on standard input. It has the site's `setup` in place of any in `wmcp.toml`.
+    pub(crate) fn test(&self, setup: &[Step], name: &str, steps: &[ShownStep]) -> String {
+        let steps: Vec<ShownStep> =
+            setup.iter().cloned().map(ShownStep::from).chain(steps.iter().cloned()).collect();
+        let file =
+            serde_json::json!({"tests": [{"name": name, "steps": crate::scenario::test_steps(&steps)}]});
+        let joint = if self.target.starts_with('-') { '=' } else { ' ' };
+        let mut words = vec![format!("--target{joint}{}", self.quote(&self.target))];
+        words.extend((!setup.is_empty()).then(|| "--setup /dev/null".to_owned()));
+        words.extend(self.flags.iter().cloned());
+        format!("printf '%s\\n' {} | wmcp test - {}", self.quote(&file.to_string()), words.join(" "))
+    }
+
     /// The command for a check with these options. `module` is the file of its observer, if it has one.
     pub fn of_check(&self, setup: &[Step], options: &CheckOptions, module: Option<&str>) -> String {
         let mut replay = self.clone();
@@ -123,8 +136,7 @@ impl Replay {
     }
 
     fn command(&self, name: &str, arguments: &[&str], mut flags: Vec<String>, setup: &[Step]) -> String {
-        let lines: Vec<String> =
-            setup.iter().map(|step| self.quote(&serde_json::to_string(step).unwrap_or_default())).collect();
+        let lines: Vec<String> = setup.iter().map(|step| self.quote(&line_of(step))).collect();
         let piped =
             if lines.is_empty() { String::new() } else { format!("printf '%s\\n' {} | ", lines.join(" ")) };
         flags.extend((!lines.is_empty()).then(|| "--setup -".to_owned()));
@@ -148,6 +160,15 @@ impl Replay {
                 .all(|character| character.is_ascii_alphanumeric() || "_-./:,+@".contains(character));
         if is_plain { quoted } else { format!("'{quoted}'") }
     }
+}
+
+/// A step that makes no call needs no input.
+fn line_of(step: &Step) -> String {
+    let mut line = serde_json::json!(step);
+    if let Some(fields) = line.as_object_mut().filter(|_| !step.calls()) {
+        fields.shift_remove("input");
+    }
+    line.to_string()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ const MIN_SECRET_LENGTH: usize = 6;
 /// The values of a report's enums that are long enough to hold a secret, should someone's be `success`.
 const FIXED_WORDS: &str = "VIOLATED HONOURED NOT_MEASURED completed navigated awaiting_user cancelled timeout crashed success refusal \
     unclear convention structure likeness bare_data nothing browser stored announced accepted rejected unanswered blocked warning \
-    passed failed skipped native imperative declarative probes effects strict ack_dropped INCONCLUSIVE IDEMPOTENT EFFECT_CONFIRMED FALSE_SUCCESS \
+    passed failed skipped native imperative declarative probes effects sequences strict ack_dropped INCONCLUSIVE IDEMPOTENT EFFECT_CONFIRMED FALSE_SUCCESS \
     SILENT_EFFECT HONEST_REFUSAL DUPLICATE_EFFECT NO_EFFECT WRONG_EFFECT reader server storage memory screen simulate wrong_tool wrong_argument wrong_order page_refused page_error wrong_outcome";
 
 /// Values that the user supplied, each with the name of the variable that stands in for it.

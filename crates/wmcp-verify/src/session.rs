@@ -5,7 +5,7 @@ use wmcp_types::{CallResult, Isolation, Listing, Proof, Step};
 
 use crate::check::{CheckOptions, check_on};
 use crate::error::VerifyError;
-use crate::trial::{Action, Pool, SiteOptions, TrialOptions};
+use crate::trial::{Pool, SiteOptions, TrialOptions};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SessionOptions {
@@ -68,7 +68,9 @@ impl<'b> Session<'b> {
     /// Makes set-up calls, and lists the tools as they are then.
     pub async fn prepare(&mut self, steps: &[Step]) -> Result<Listing, VerifyError> {
         self.revive().await?;
-        self.pool.site.perform(&self.page, &Vec::from_iter(Action::calls(steps))).await?;
+        let mut captures = self.pool.site.captures.clone();
+        self.pool.site.perform(&self.page, steps, &mut captures).await?;
+        self.pool.site.captures = captures;
         self.pool.site.report = self.page.report().await?;
         self.pool.site.url = self.page.url();
         Ok(self.listing())
@@ -85,6 +87,8 @@ impl<'b> Session<'b> {
         if self.page.has_crashed_frame() && self.page.tools().iter().all(|live| live.tool.name != step.tool) {
             self.page.load(&self.pool.site.options.url).await?;
         }
+        let mut captures = self.pool.site.captures.clone();
+        self.pool.site.arrive(&self.page, step, &captures).await?;
         let address = wmcp_types::net::without_query(&self.page.url()).to_owned();
         if self.learned.as_ref() != Some(&address) {
             self.pool.site.learn_noise(&self.page).await?;
@@ -93,7 +97,11 @@ impl<'b> Session<'b> {
         let settling = if is_last && self.disposable { Settling::Throwaway } else { Settling::Faithful };
         let accept_dialogs = self.options.accept_dialogs;
         let options = TrialOptions { settling, accept_dialogs, ..self.pool.site.trial_options() };
-        Ok(self.pool.site.trial(&self.page, step, options, None).await?.result())
+        let call = Step { goto: None, reload: false, click: None, ..step.clone() };
+        let outcome = self.pool.site.take(&self.page, &call, &mut captures, options).await?;
+        self.pool.site.captures = captures;
+        let known = self.page.tools().into_iter().map(|live| live.tool.name).collect();
+        Ok(outcome.ok_or(VerifyError::NoSuchTool { name: String::new(), known })?.result())
     }
 
     pub async fn close(self) {

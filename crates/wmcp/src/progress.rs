@@ -1,9 +1,11 @@
 //! What a run is doing, on standard error.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt::Write;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use wmcp_evals::batch;
 use wmcp_project::{auditing, suite};
 use wmcp_types::text::escape_hidden;
@@ -14,10 +16,14 @@ use crate::output;
 /// The last message of a burst is shown within this time.
 const REDRAW: Duration = Duration::from_millis(100);
 
+const STEPS_PER_TARGET: u64 = 1000;
+
 /// In a terminal, one line that rewrites itself and goes when this is dropped. In a log, a line for each step.
 pub struct Progress {
     line: ProgressBar,
     last_logged: RefCell<String>,
+    /// How far each target of an audit has come, in steps of the bar.
+    shares: RefCell<HashMap<String, u64>>,
 }
 
 impl Progress {
@@ -25,10 +31,36 @@ impl Progress {
         let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
         let line = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
         line.enable_steady_tick(REDRAW);
-        Self { line, last_logged: RefCell::default() }
+        Self { line, last_logged: RefCell::default(), shares: RefCell::default() }
+    }
+
+    /// With a bar and the time that is left.
+    pub fn of_targets(count: usize) -> Self {
+        let progress = Self::new();
+        let time_left = |state: &ProgressState, text: &mut dyn Write| {
+            let (done, left) = (state.fraction(), 1.0 - state.fraction());
+            if done > 0.0 {
+                let _ = write!(
+                    text,
+                    "about {:.0} s left",
+                    (state.elapsed().as_secs_f32() * left / done).max(1.0)
+                );
+            }
+        };
+        let style = ProgressStyle::with_template("{bar:20} {percent:>3}% {left:16} {wide_msg}")
+            .expect("the template is valid");
+        progress.line.set_style(style.with_key("left", time_left));
+        progress.line.set_length(STEPS_PER_TARGET * count as u64);
+        progress
     }
 
     pub fn of_audit(&self, event: audit::Event<'_>, target: &str) {
+        if let audit::Event::Advanced { done, total } = event {
+            let mut shares = self.shares.borrow_mut();
+            let share = shares.entry(target.into()).or_default();
+            *share = (*share).max(STEPS_PER_TARGET * done as u64 / total.max(1) as u64);
+            self.line.set_position(shares.values().sum());
+        }
         if let Some(text) = auditing::progress_of(event, target, !self.line.is_hidden()) {
             self.say(&text);
         }

@@ -8,6 +8,9 @@ use tokio::sync::watch;
 /// How long a command gets to write its partial report.
 const GRACE: Duration = Duration::from_secs(15);
 
+/// A signal that follows so soon is the same one, sent to the process and then to its group, as `timeout` does.
+const ECHO: Duration = Duration::from_millis(100);
+
 static INTERRUPTED: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
 
 /// Like [`until_signal`], but a command that awaits [`interruption`] may conclude first. A second signal ends it at once.
@@ -16,7 +19,9 @@ pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
     let ending = until_signal(&mut command).await;
     if ending.is_none() && INTERRUPTED.receiver_count() > 0 {
         INTERRUPTED.send_replace(true);
-        let _ = tokio::time::timeout(GRACE, until_signal(command)).await;
+        if tokio::time::timeout(ECHO, &mut command).await.is_err() {
+            let _ = tokio::time::timeout(GRACE, until_signal(command)).await;
+        }
     }
     ending
 }

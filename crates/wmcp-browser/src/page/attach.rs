@@ -69,6 +69,9 @@ impl Page {
         for answer in join_all(sent).await {
             answer?;
         }
+        if shared.options.frugal && shared.is_headless && shared.context_id.is_some() {
+            self.display().minimize(true).await;
+        }
         self.storage().seed().await
     }
 

@@ -64,6 +64,10 @@ impl Page {
         self.tell_frames("shareTimeAmongCalls").await;
     }
 
+    pub async fn stop_sharing_time(&self) {
+        self.tell_frames("stopSharingTime").await;
+    }
+
     /// Sends `input` as it is. Fails only if the call could not be made.
     pub async fn call(
         &self,

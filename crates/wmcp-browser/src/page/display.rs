@@ -60,6 +60,20 @@ pub struct Display<'a> {
 }
 
 impl Display<'_> {
+    /// A minimised window is not drawn, though its page is visible for all that it knows. That spares a third of a load.
+    pub(super) async fn minimize(self, is_minimized: bool) {
+        let (page, browser) = (self.page, &self.page.shared.browser);
+        let Ok(window) = browser.send("Browser.getWindowForTarget", json!({"targetId": page.id()})).await
+        else {
+            return;
+        };
+        let bounds = json!({"windowState": if is_minimized { "minimized" } else { "normal" }});
+        let changed = browser
+            .send("Browser.setWindowBounds", json!({"windowId": window["windowId"], "bounds": bounds}))
+            .await;
+        page.state().is_minimized = is_minimized && changed.is_ok();
+    }
+
     /// The image, in base64.
     pub async fn screenshot(self, shot: &Screenshot<'_>) -> Result<String, BrowserError> {
         self.page.check_alive()?;

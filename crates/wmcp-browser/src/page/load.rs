@@ -56,8 +56,21 @@ impl Page {
     pub async fn await_start_up(&self) -> Result<(), BrowserError> {
         let loaded = Instant::now();
         self.finish_loading(false).await?;
+        if self.shared.options.frugal && !self.state().tools.is_empty() && self.is_inert().await {
+            return Ok(());
+        }
         self.await_late_timers().await;
         self.await_quiet_tools(loaded).await
+    }
+
+    /// Whether a frugal page has started nothing that could register a tool later.
+    async fn is_inert(&self) -> bool {
+        !self.state().has_live_sources() && self.run_in_main("isInert", json!([])).await.unwrap_or(false)
+    }
+
+    /// Whether it has loaded much code or data, which each load of it must work through.
+    pub async fn is_heavy(&self) -> bool {
+        self.run_in_main("isHeavy", json!([])).await.unwrap_or(false)
     }
 
     /// Loads a page whose tools are known, firing its start-up timers early.
@@ -93,8 +106,9 @@ impl Page {
         self.settle(since, Goal::Load { hurried }).await?;
         self.tell_frames("end").await;
         {
-            let journal = &mut self.state().journal;
-            journal.loaded = journal.mark();
+            let mut state = self.state();
+            state.journal.loaded = state.journal.mark();
+            state.load_time = state.departed.elapsed();
         }
         self.check_status()
     }
@@ -146,7 +160,7 @@ impl Page {
         self.check_status()
     }
 
-    fn check_status(&self) -> Result<(), BrowserError> {
+    pub(super) fn check_status(&self) -> Result<(), BrowserError> {
         let state = self.state();
         match state.main().http_status {
             Some(status @ 400..) => Err(BrowserError::HttpStatus { url: state.main().url.clone(), status }),

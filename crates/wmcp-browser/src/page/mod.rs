@@ -18,6 +18,7 @@ mod history;
 mod input;
 mod javascript;
 mod keys;
+mod links;
 mod load;
 mod logs;
 mod memory;
@@ -52,6 +53,7 @@ pub use self::foreign::ForeignCalls;
 pub use self::history::{History, SessionHistory};
 pub use self::input::Input;
 pub use self::javascript::JavaScript;
+pub use self::links::{IdAttribute, Link, Links, NavigationControl};
 pub use self::logs::Logs;
 pub use self::report::{PageReport, Rejection};
 pub use self::settle::Settling;
@@ -107,6 +109,8 @@ pub struct PageOptions {
     pub context_name: Option<String>,
     /// It may read from servers, and sends them nothing.
     pub sealed: bool,
+    /// Nobody looks at it, so it draws and waits for no more than its state needs.
+    pub frugal: bool,
 }
 
 /// It loads, lists and calls tools, and records what they do. Each other job has a handle that borrows it.

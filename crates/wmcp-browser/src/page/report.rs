@@ -47,6 +47,8 @@ pub struct PageReport {
 struct ToolNotes {
     title: Option<String>,
     schema_dropped: Option<String>,
+    /// As JSON.
+    output_schema: Option<String>,
 }
 
 /// A call of `registerTool` that the browser rejected.
@@ -92,6 +94,7 @@ impl Page {
                 let notes = frame.notes.get(&tool.name).cloned().unwrap_or_default();
                 tool.title = notes.title;
                 tool.schema_dropped = notes.schema_dropped;
+                tool.output_schema = notes.output_schema.and_then(|text| wmcp_types::json::parse(&text).ok());
             }
             if is_main {
                 report = frame;

@@ -41,6 +41,8 @@ const INSTRUMENTS: &str = concat!(
     include_str!("../scripts/custom.js"),
     include_str!("../scripts/discover.js"),
     include_str!("../scripts/route.js"),
+    include_str!("../scripts/links.js"),
+    include_str!("../scripts/frugal.js"),
     include_str!("../scripts/main.js"),
     "})();\n//# sourceURL=wmcp://instruments.js"
 );
@@ -48,6 +50,7 @@ pub(super) const LEGACY_ADAPTER: &str =
     concat!(include_str!("../scripts/legacy.js"), "//# sourceURL=wmcp://legacy.js");
 /// No request can be stopped once it has become a socket.
 const SEAL: &str = "WebSocket.prototype.send = () => {};";
+const SPARE: &str = "window[Symbol.for('wmcp')]('spare', []);";
 pub(crate) const DISPATCH: &str = include_str!("../scripts/dispatch.js");
 
 /// The kit's modules as one script. An insecure page has no `modelContext`.
@@ -67,7 +70,8 @@ static MOCK: LazyLock<String> = LazyLock::new(|| {
 pub(super) fn sources(options: &PageOptions) -> impl Iterator<Item = &'static str> {
     let mock = (options.access.runtime == Runtime::Mock).then(|| MOCK.as_str());
     let adapter = options.legacy_adapter.then_some(LEGACY_ADAPTER);
-    mock.into_iter().chain(options.sealed.then_some(SEAL)).chain([INSTRUMENTS]).chain(adapter)
+    let (seal, spare) = (options.sealed.then_some(SEAL), options.frugal.then_some(SPARE));
+    [mock, seal, Some(INSTRUMENTS), spare, adapter].into_iter().flatten()
 }
 
 /// What a command of the instruments gave or threw.

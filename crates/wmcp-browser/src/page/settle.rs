@@ -18,6 +18,7 @@ const AWAITED_TIMERS_MS: u64 = 2000;
 const FORWARDED_TIMERS_MS: u64 = 10_000;
 const BRIEF_TIMERS_MS: u64 = 250;
 const QUIET_MS: f64 = 25.0;
+const POLL_MS: f64 = 8.0;
 /// A page that never stops rendering is taken as settled after this.
 const RESTLESS: Duration = Duration::from_millis(600);
 pub(super) const REQUEST_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,6 +37,8 @@ pub enum Settling {
     Throwaway,
     /// What follows looks at the page as a person would, toasts and all: wait only for the shortest timers.
     Brief,
+    /// The reply has decided already: wait for requests, and for nothing else.
+    Glance,
     /// Other calls are under way, and must not be waited for.
     Skipped,
 }
@@ -46,6 +49,9 @@ pub(super) struct Pulse {
     pub quiet_ms: f64,
     pub working: bool,
     pub rendering: bool,
+    /// It depends on frames being drawn.
+    needs_frames: bool,
+    pub markers: Vec<String>,
     pub timers: usize,
     pub single_timers: usize,
     background_requests: Vec<String>,
@@ -57,6 +63,8 @@ impl Pulse {
         self.quiet_ms = self.quiet_ms.min(other.quiet_ms);
         self.working |= other.working;
         self.rendering |= other.rendering;
+        self.needs_frames |= other.needs_frames;
+        self.markers.extend(other.markers);
         self.timers += other.timers;
         self.single_timers += other.single_timers;
         self.background_requests.extend(other.background_requests);
@@ -78,6 +86,8 @@ impl Pulse {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Goal {
     Call(Settling),
+    /// As `Throwaway`, with no look at the page between its timers, and no quiet spell before one.
+    Unseen,
     /// A page that has loaded. Its start-up timers are awaited, or fired early if `hurried`.
     Load {
         hurried: bool,
@@ -90,6 +100,8 @@ pub(super) struct Settled {
     pub glimpses: Vec<Snapshot>,
     /// The deadline passed with work still under way.
     pub cut_short: bool,
+    /// Timers or frames of the work were not waited for.
+    pub left_pending: bool,
 }
 
 impl Page {
@@ -121,7 +133,11 @@ impl Page {
     /// The state of the observed work in all frames. Fails if the main frame does not answer.
     pub(super) async fn pulse(&self, horizon_ms: u64, from_now: bool) -> Result<Pulse, BrowserError> {
         let (main, others) = self.main_and_others::<Pulse>("pulse", json!([horizon_ms, from_now])).await?;
-        Ok(others.into_iter().fold(main, Pulse::join))
+        let pulse = others.into_iter().fold(main, Pulse::join);
+        if pulse.needs_frames && self.state().is_minimized {
+            self.display().minimize(false).await;
+        }
+        Ok(pulse)
     }
 
     /// Whether a request of the observed work is unanswered and younger than `patience`.
@@ -166,12 +182,13 @@ impl Page {
     }
 
     pub(super) async fn settle(&self, since: Mark, goal: Goal) -> Result<Settled, BrowserError> {
-        let hurried = matches!(goal, Goal::Call(Settling::Throwaway) | Goal::Load { hurried: true });
-        let is_call = matches!(goal, Goal::Call(_));
+        let hurried =
+            matches!(goal, Goal::Call(Settling::Throwaway) | Goal::Unseen | Goal::Load { hurried: true });
+        let is_call = matches!(goal, Goal::Call(_) | Goal::Unseen);
         let patience = if is_call { REQUEST_PATIENCE } else { Duration::from_secs(3) };
         let horizon = match goal {
             Goal::Call(Settling::Skipped) => return Ok(Settled::default()),
-            Goal::Call(Settling::Throwaway) => FORWARDED_TIMERS_MS,
+            Goal::Call(Settling::Throwaway) | Goal::Unseen => FORWARDED_TIMERS_MS,
             Goal::Call(Settling::Brief) => BRIEF_TIMERS_MS,
             _ => AWAITED_TIMERS_MS,
         };
@@ -180,11 +197,13 @@ impl Page {
         let mut settled = Settled::default();
         let mut last_work = started;
         let mut rounds = 0;
+        // How long a frugal page waits before it is asked again. Any other waits for two frames.
+        let mut wait_ms = 0.0;
         while Instant::now() < deadline && self.await_navigation(deadline).await {
             self.check_alive()?;
             let document = self.state().main().document;
             let pulse = async {
-                self.run_in_main::<Value>("twoFrames", json!([])).await?;
+                self.run_in_main::<Value>("twoFrames", json!([wait_ms])).await?;
                 self.pulse(horizon, false).await
             };
             let mut pulse = match pulse.await {
@@ -193,6 +212,7 @@ impl Page {
                 Err(_) if self.navigated_since(document).await => continue,
                 Err(error) => return Err(error),
             };
+            wait_ms = POLL_MS;
             let young = started.elapsed() < patience;
             let frames_loading = young && self.state().frames.values().any(|frame| frame.is_loading());
             let navigating = self.state().main().is_loading();
@@ -204,7 +224,12 @@ impl Page {
                 last_work = Instant::now();
                 continue;
             }
-            let restless = (pulse.rendering || pulse.quiet_ms < QUIET_MS) && last_work.elapsed() < RESTLESS;
+            if goal == Goal::Call(Settling::Glance) {
+                return Ok(Settled { left_pending: pulse.rendering || pulse.timers > 0, ..settled });
+            }
+            let is_quiet =
+                pulse.quiet_ms >= QUIET_MS || (goal == Goal::Unseen && !self.state().has_live_sources());
+            let restless = (pulse.rendering || !is_quiet) && last_work.elapsed() < RESTLESS;
             if pulse.timers > 0 && !hurried {
                 last_work = Instant::now();
                 if started.elapsed() < Duration::from_millis(AWAITED_TIMERS_MS) + patience {
@@ -212,6 +237,7 @@ impl Page {
                 }
             }
             if restless && !(hurried && pulse.timers > 0 && !pulse.rendering) {
+                wait_ms = if pulse.rendering { 0.0 } else { QUIET_MS - pulse.quiet_ms + 1.0 };
                 continue;
             }
             let hiding = goal == Goal::Call(Settling::Faithful)
@@ -219,7 +245,8 @@ impl Page {
             if !(hiding || (hurried && pulse.timers > 0)) || rounds == MAX_FORWARD_ROUNDS {
                 return Ok(settled);
             }
-            let stepwise = is_call && settled.glimpses.len() < MAX_GLIMPSES;
+            let stepwise = matches!(goal, Goal::Call(_))
+                && settled.glimpses.len() < if self.shared.options.frugal { 1 } else { MAX_GLIMPSES };
             if stepwise {
                 settled.glimpses.extend(self.snapshot(false).await.ok());
             }
@@ -231,7 +258,7 @@ impl Page {
                 return Ok(settled);
             }
             last_work = Instant::now();
-            rounds += 1;
+            (rounds, wait_ms) = (rounds + 1, 0.0);
         }
         settled.cut_short = true;
         Ok(settled)

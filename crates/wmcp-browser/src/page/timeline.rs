@@ -24,6 +24,11 @@ impl Timeline<'_> {
         Moment(self.page.state().journal.load)
     }
 
+    /// How long the latest load took until its start-up work was over.
+    pub fn load_time(self) -> std::time::Duration {
+        self.page.state().load_time
+    }
+
     pub fn errors_since(self, since: Moment) -> Vec<String> {
         self.page.state().journal.errors(since.0)
     }
@@ -46,6 +51,11 @@ impl Timeline<'_> {
     /// Whether the page has dealt with a server, beyond being loaded from it.
     pub fn has_used_server(self) -> bool {
         self.page.state().journal.has_used_server()
+    }
+
+    /// Whether it has, or has asked one for data while it loaded.
+    pub fn has_fetched_data(self) -> bool {
+        self.page.state().journal.has_fetched_data()
     }
 
     /// Frees the record of what happened before wmcp last loaded a page here.

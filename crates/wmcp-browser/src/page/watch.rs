@@ -37,6 +37,8 @@ pub struct Watch<'a> {
     documents: Vec<(String, Option<u64>)>,
     /// It began the observed work, and so it ends it.
     owns_work: bool,
+    /// It takes no snapshots.
+    is_blind: bool,
 }
 
 impl Page {
@@ -46,14 +48,25 @@ impl Page {
         Ok(Watch { owns_work: true, ..self.watch_work(tool).await? })
     }
 
+    /// The same with no snapshots: it waits for the call's work, and records only its requests and dialogs.
+    pub async fn watch_requests(&self, tool: Option<&LiveTool>) -> Watch<'_> {
+        self.begin_work().await;
+        let since = self.state().journal.mark();
+        Watch { owns_work: true, is_blind: true, ..self.watch_from(since, Snapshot::default(), tool) }
+    }
+
     /// Starts recording within the work that `begin_work` began. Such recordings may overlap.
     pub async fn watch_work(&self, tool: Option<&LiveTool>) -> Result<Watch<'_>, BrowserError> {
         let since = self.state().journal.mark();
         let before = self.snapshot(true).await?;
+        Ok(self.watch_from(since, before, tool))
+    }
+
+    fn watch_from(&self, since: Mark, before: Snapshot, tool: Option<&LiveTool>) -> Watch<'_> {
         let frames = [Some(&self.shared.target_id), tool.map(|tool| &tool.frame_id)];
         let documents =
             frames.into_iter().flatten().map(|id| (id.clone(), self.state().document_of(id))).collect();
-        Ok(Watch { page: self, before, since, documents, owns_work: false })
+        Watch { page: self, before, since, documents, owns_work: false, is_blind: false }
     }
 
     /// Records the page with no call, until each of its short timers has fired.
@@ -176,7 +189,15 @@ impl Watch<'_> {
         let page = self.page;
         let settle = || async {
             page.tell_frames("replied").await;
-            page.settle(self.since, Goal::Call(settling)).await
+            page.settle(
+                self.since,
+                if self.is_blind && settling == Settling::Throwaway {
+                    Goal::Unseen
+                } else {
+                    Goal::Call(settling)
+                },
+            )
+            .await
         };
         let mut gaps = Vec::new();
         if page.is_alive() && page.break_loop(&page.shared.session).await {
@@ -193,16 +214,18 @@ impl Watch<'_> {
         if settled.cut_short {
             gaps.push("the page was still at work when it was last read".into());
         }
+        if settled.left_pending {
+            gaps.push("the call's timers and frames were not waited for".into());
+        }
         self.conclude(settled.glimpses, gaps).await
     }
 
     async fn conclude(self, glimpses: Vec<Snapshot>, mut gaps: Vec<String>) -> Observed {
-        let Self { page, before, since, documents, owns_work } = self;
-        let after = page
-            .snapshot(true)
-            .await
+        let Self { page, before, since, documents, owns_work, is_blind } = self;
+        let after = if is_blind { Ok(None) } else { page.snapshot(true).await.map(Some) };
+        let after = after
             .map_err(|error| gaps.push(format!("the page could not be read after the call: {error}")))
-            .ok();
+            .unwrap_or_default();
         // The pulse knows whose these are. A later request came too late to have shaped the reply.
         let early_requests = page.state().journal.exchanges(since).count();
         let mut pulse = page.pulse(0, false).await.unwrap_or_default();
@@ -258,6 +281,7 @@ impl Watch<'_> {
                 .map(|frame| Navigation { url: frame.url.clone(), http_status: frame.http_status }),
             page_errors: state.journal.errors(since),
             submitted: state.journal.submitted(since).cloned(),
+            markers: if is_blind { pulse.markers } else { Vec::new() },
             gaps,
         }
     }

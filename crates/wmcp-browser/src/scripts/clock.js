@@ -5,15 +5,15 @@ const MAX_HELD_READS = 10_000;
 
 let callsShareTime = false;
 let heldReads = 0;
+/** @type {number[]} */
+let heldTimes = [];
 
 function shareTimeAmongCalls() {
-  if (callsShareTime) return;
-  callsShareTime = true;
-  for (const [clock, time] of [
-    [Date, Date.now()],
-    [Performance.prototype, performance.now()],
-  ]) {
-    wrap(clock, "now", (call, args) => (heldReads-- > 0 ? time : call(args)));
+  const isInstalled = heldTimes.length > 0;
+  [callsShareTime, heldTimes] = [true, [Date.now(), performance.now()]];
+  if (isInstalled) return;
+  for (const [index, clock] of [Date, Performance.prototype].entries()) {
+    wrap(clock, "now", (call, args) => (heldReads-- > 0 ? heldTimes[index] : call(args)));
   }
   window.Date = new Proxy(Date, {
     construct: (date, args, made) => Reflect.construct(date, args.length > 0 ? args : [date.now()], made),

@@ -1,6 +1,8 @@
 // Installs the instruments and offers wmcp one entry point. This file is joined last.
 
 const FRAME_FALLBACK_MS = 100;
+/** How long an inert page counts as having been quiet. */
+const INERT_MS = 60_000;
 const LEAVING_EVENTS = ["beforeunload", "pagehide", "unload", "visibilitychange"];
 
 /** When the call replied or the document began. Timer horizons count from here. */
@@ -43,12 +45,16 @@ const commands = {
   /** The state of the observed work. Timers count if they are due within `horizon` ms of the reply. */
   pulse(/** @type {number} */ horizon, /** @type {boolean} */ sinceNow = false) {
     flushChanges();
+    stopEndlessAnimations();
     const pending = ownTimers((sinceNow ? native.now() : settlingSince) + horizon);
     // Ending them now spares a wait, and shows what a fade leaves behind.
     const animations = newAnimations();
     animations.forEach((animation) => animation.finish());
+    needsFrames ||= hearsAnimations && animations.length > 0;
     return {
-      quietMs: native.now() - lastActivity,
+      needsFrames,
+      markers: [...markers],
+      quietMs: isInert() ? INERT_MS : native.now() - lastActivity,
       working: ownWorkPending(),
       rendering: ownCallbacksPending() || animations.length > 0,
       timers: pending.length,
@@ -62,7 +68,15 @@ const commands = {
     await inOwnTasks([() => {}, () => {}]);
     lastActivity = settlingSince = native.now();
   },
-  twoFrames() {
+  /** A frugal page runs its frame callbacks at once, and waits for `wait` ms in their place. */
+  async twoFrames(wait = 0) {
+    if (isFrugal) {
+      await inOwnTasks([() => {}, () => {}]);
+      await skipFrame();
+      await skipFrame();
+      if (wait > 0) await pause(wait);
+      return;
+    }
     const frames = new native.Promise((resolve) =>
       native.requestAnimationFrame(() => native.requestAnimationFrame(resolve)),
     );
@@ -70,7 +84,7 @@ const commands = {
   },
   fastForward: (horizon, options) => fastForward(settlingSince + horizon, options),
   async snapshot(/** @type {boolean} */ withDatabases, /** @type {string[]} */ ignored) {
-    const databases = withDatabases ? await readDatabases(MAX_RECORDS) : [];
+    const databases = withDatabases ? await currentDatabases() : [];
     flushChanges();
     const storage = [...readWebStorage()];
     const work = { background: backgroundWork(), hiddenWrites: hiddenWrites(), ...describeUnseen() };
@@ -83,15 +97,17 @@ const commands = {
     if (window.origin !== "null") [localStorage, sessionStorage].forEach((area) => area.clear());
     if (window !== window.top) return;
     window.name = "";
-    // From another address, going to a URL with a fragment loads a new document.
-    History.prototype.replaceState.call(history, null, "", "?wmcp-reset");
+    commands.leaveAddress();
   },
+  /** From another address, going to a URL with a fragment loads a new document. */
+  leaveAddress: () => History.prototype.replaceState.call(history, null, "", "?wmcp-reset"),
   goBack() {
     history.back();
     // Settling waits for this timer, by when the traversal has begun.
     setTimeout(() => {}, 100);
   },
   shareTimeAmongCalls,
+  stopSharingTime: () => void (callsShareTime = false),
   readElements,
   readUrl,
   readMemory,
@@ -115,6 +131,14 @@ const commands = {
   isFileInput,
   findText,
   route,
+  goWithin,
+  hasChangedDocument,
+  describeLinks,
+  valuesOf,
+  idAttributes,
+  spare,
+  isInert,
+  isHeavy,
   objectsToLeaving: () => !dispatchEvent(new Event("beforeunload", { cancelable: true })),
   idleSpan,
   startupSpan,
@@ -135,11 +159,14 @@ if (!(Symbol.for("wmcp") in window)) {
   installForms();
   installUnseen();
   installRoute();
+  installLinks();
   for (const name of LEAVING_EVENTS) {
     window.addEventListener(name, (event) => frozen && event.stopImmediatePropagation(), true);
   }
   /** @type {(name: string, args: unknown[]) => Promise<unknown>} */
   const run = async (name, args) => {
+    isTakingSnapshot = name === "snapshot";
+    native.queueMicrotask(() => (isTakingSnapshot = false));
     const result = (await commands[name](...args)) ?? null;
     if (result instanceof Element || result instanceof Unopened) return result;
     // Text crosses the protocol much faster than objects, unless the page has changed how arrays serialize.

@@ -18,6 +18,7 @@ const native = {
   setTimeout: window.setTimeout.bind(window),
   clearTimeout: window.clearTimeout.bind(window),
   requestAnimationFrame: window.requestAnimationFrame.bind(window),
+  cancelAnimationFrame: window.cancelAnimationFrame.bind(window),
   queueMicrotask: window.queueMicrotask.bind(window),
   now: performance.now.bind(performance),
   stringify: JSON.stringify,

@@ -3,7 +3,7 @@
 /** Chromium 156 crashes on a schema nested a little deeper than this, and drops deeper ones. */
 const MAX_SCHEMA_DEPTH = 280;
 
-/** @type {Map<string, { title?: string, schemaDropped?: string }>} */
+/** @type {Map<string, { title?: string, schemaDropped?: string, outputSchema?: string }>} */
 const toolNotes = new Map();
 /** @type {{ name: string, error: string, stack: string }[]} */
 const rejectedRegistrations = [];
@@ -17,7 +17,8 @@ function installRegistry() {
     const isCustom = stack.includes("wmcp-custom:");
     removeCustom(name);
     const schemaDropped = whyDropped(tool?.inputSchema);
-    const notes = { title: typeof tool?.title === "string" ? tool.title : undefined, schemaDropped };
+    const title = typeof tool?.title === "string" ? tool.title : undefined;
+    const notes = { title, schemaDropped, outputSchema: asJson(tool?.outputSchema) };
     const reject = (/** @type {unknown} */ error) => {
       // Aborting a registration, as React's strict mode does, is not a failure.
       if (!isCustom && !options?.signal?.aborted && rejectedRegistrations.length < 100) {
@@ -76,6 +77,16 @@ function followed(execute) {
       }
     },
   });
+}
+
+/** @param {unknown} schema */
+function asJson(schema) {
+  try {
+    return schema && typeof schema === "object" && !whyDropped(schema) ? native.stringify(schema) : undefined;
+  } catch {
+    // It refers to itself.
+    return undefined;
+  }
 }
 
 /** @param {unknown} schema */

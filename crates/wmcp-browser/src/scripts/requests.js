@@ -41,7 +41,17 @@ function installRequests() {
     return call(args);
   });
   wrap(IDBFactory.prototype, "open", (call, args) => awaitEvents(call(args), ["success", "error", "blocked"]));
-  wrap(IDBDatabase.prototype, "transaction", (call, args) => awaitEvents(call(args), ["complete", "abort"]));
+  for (const method of ["open", "deleteDatabase"]) {
+    wrap(IDBFactory.prototype, method, (call, args) => {
+      const request = call(args);
+      request.addEventListener("success", forgetDatabases);
+      return (forgetDatabases(), request);
+    });
+  }
+  wrap(IDBDatabase.prototype, "transaction", (call, args) => {
+    if (args[1] === "readwrite") forgetDatabases();
+    return awaitEvents(call(args), ["complete", "abort"]);
+  });
   for (const method of ["get", "getAll", "count", "openCursor", "add", "put", "delete", "clear"]) {
     wrap(IDBObjectStore.prototype, method, (call, args, store) => {
       const request = call(args);

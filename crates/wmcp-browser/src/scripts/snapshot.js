@@ -141,7 +141,8 @@ function aspectsOf(element, children) {
   for (const option of options instanceof HTMLCollection ? options : []) {
     aspects.push([".options", option.textContent?.trim() || attribute(option, "value")]);
   }
-  if (element instanceof HTMLCanvasElement) aspects.push([".pixels", canvasChecksum(element)]);
+  const isBlank = skipsDrawing && gpuCanvases.has(element);
+  if (element instanceof HTMLCanvasElement && !isBlank) aspects.push([".pixels", canvasChecksum(element)]);
   return aspects;
 }
 

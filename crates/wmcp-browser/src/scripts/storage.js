@@ -16,6 +16,10 @@ const openDatabase = IDBFactory.prototype.open;
 const openTransaction = IDBDatabase.prototype.transaction;
 const setStorageItem = Storage.prototype.setItem;
 
+/** The latest read of the databases, until the page begins to write to one. @type {Promise<Database[] | null> | null} */
+let keptDatabases = null;
+const forgetDatabases = () => void (keptDatabases = null);
+
 function readWebStorage() {
   /** @type {Map<string, string>} */
   const entries = new Map();
@@ -106,6 +110,14 @@ function readDatabases(limit) {
   return native.Promise.race([read, pause(DATABASE_DEADLINE_MS).then(() => null)]);
 }
 
+/** A database that holds files takes long to read. A read waits for the writes that began before it. */
+async function currentDatabases() {
+  if (!isOnlyWriter()) forgetDatabases();
+  const databases = await (keptDatabases ??= readDatabases(MAX_RECORDS));
+  if (databases === null) forgetDatabases();
+  return databases;
+}
+
 /** @returns {Promise<OriginState>} */
 async function exportOrigin() {
   const entries = Object.entries(localStorage).map(([name, value]) => ({ name, value }));
@@ -146,6 +158,7 @@ function restoreStore(database, saved) {
 /** @param {OriginState} state */
 async function restoreOrigin(state) {
   for (const { name, value } of state.localStorage ?? []) setStorageItem.call(localStorage, name, value);
+  forgetDatabases();
   for (const saved of state.indexedDB ?? []) {
     const request = openDatabase.call(indexedDB, saved.name, saved.version);
     request.onupgradeneeded = () => saved.stores.forEach((store) => restoreStore(request.result, store));

@@ -20,6 +20,8 @@ const HIDES_SOMETHING =
 const timers = new Map();
 /** Owners of the frame and idle callbacks that have yet to run. @type {Map<string, Scope>} */
 const callbacks = new Map();
+/** The frame callbacks among them, by their ids. @type {Map<number, (time: unknown) => void>} */
+const waitingFrames = new Map();
 /** How far fast-forwarding has moved the observed call's clock. */
 let skew = 0;
 
@@ -101,13 +103,23 @@ function trackCallbacks(request, cancel) {
         return;
       }
       callbacks.delete(request + id);
+      if (request === "requestAnimationFrame") waitingFrames.delete(id);
       if (!frozen) runAs(own, () => handler(time));
     };
     const id = call([run, ...rest]);
     callbacks.set(request + id, own);
+    if (request === "requestAnimationFrame") {
+      waitingFrames.set(id, run);
+      // A window that is not drawn has only a few frames in a second.
+      if (isFrugal) native.setTimeout(() => runFrameCallback(id), FRAME_MS);
+    }
     return id;
   });
-  wrap(window, cancel, (call, args) => (callbacks.delete(request + args[0]), call(args)));
+  wrap(window, cancel, (call, args) => {
+    callbacks.delete(request + args[0]);
+    if (request === "requestAnimationFrame") waitingFrames.delete(args[0]);
+    return call(args);
+  });
 }
 
 /**

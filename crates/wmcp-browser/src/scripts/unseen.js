@@ -30,6 +30,8 @@ const unseenActs = new Set();
 /** The `n` attribute of each marker that entered the document. @type {Set<string>} */
 const markers = new Set();
 let drawsOnGpu = false;
+/** @type {WeakSet<Element>} */
+const gpuCanvases = new WeakSet();
 
 function installUnseen() {
   for (const [act, owner, methods] of UNSEEN_ACTS) {
@@ -39,9 +41,14 @@ function installUnseen() {
       wrap(holder, method, (call, args) => (currentMarks() === ownMarks && unseenActs.add(act), call(args)));
     }
   }
-  wrap(HTMLCanvasElement.prototype, "getContext", (call, args) => {
+  wrap(HTMLCanvasElement.prototype, "getContext", (call, args, canvas) => {
     drawsOnGpu ||= /^webg/.test(String(args[0]));
-    return call(args);
+    const context = call(args);
+    if (context && /^webgl/.test(String(args[0]))) {
+      gpuCanvases.add(canvas);
+      spareDrawing(context);
+    }
+    return context;
   });
   window.customElements?.define(
     MARKER_TAG,

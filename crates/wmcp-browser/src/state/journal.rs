@@ -154,6 +154,11 @@ impl Journal {
             || self.exchanges(self.loaded).any(Exchange::asks_server)
     }
 
+    /// Whether the page has dealt with a server, or asked it for data while it loaded.
+    pub fn has_fetched_data(&self) -> bool {
+        self.has_used_server() || self.exchanges(self.load).any(Exchange::is_from_script)
+    }
+
     pub fn errors(&self, mark: Mark) -> Vec<String> {
         let errors = self
             .since(mark)

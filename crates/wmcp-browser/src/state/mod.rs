@@ -66,6 +66,10 @@ pub(crate) struct State {
     pub leaving: bool,
     /// How often wmcp itself has navigated.
     pub departures: u64,
+    /// When it last did, and how long that load took.
+    pub departed: Instant,
+    pub load_time: Duration,
+    pub is_minimized: bool,
     /// The renderer crashed, or the tab or the connection closed.
     pub gone: bool,
     /// Every origin that has had a document here.
@@ -150,6 +154,9 @@ impl State {
             ack_to_drop: None,
             leaving: false,
             departures: 0,
+            departed: Instant::now(),
+            load_time: Duration::ZERO,
+            is_minimized: false,
             gone: false,
             origins: BTreeSet::new(),
             workers: Vec::new(),
@@ -163,6 +170,7 @@ impl State {
         self.journal.load = self.journal.mark();
         self.leaving = true;
         self.departures += 1;
+        self.departed = Instant::now();
     }
 
     pub fn main(&self) -> &Frame {

@@ -11,7 +11,7 @@ use super::verdict::Verdict;
 use super::{once, retry, server};
 use crate::observer::Noise;
 use crate::outcome::{Outcome, state_of};
-use crate::state::{Edit, Role, Source};
+use crate::state::{Edit, Kind, Role, Source};
 
 /// What the judge needs to know next. All but the first are answered on a twin page that sends nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -99,6 +99,22 @@ impl Case {
             acts.into_iter()
                 .filter(|edit| if edit.is_obscure() { !has_plain } else { edit.is_data() || !has_data }),
         )
+    }
+
+    /// Whether the judge has asked for a trial on a twin, and got none.
+    pub fn lacks_trials(&self) -> bool {
+        self.answers.iter().any(|(question, trials)| *question != Question::Rest && trials.is_empty())
+    }
+
+    /// Whether the second call added a record, and the first set nothing that then stayed as it was.
+    pub fn adds_again(&self) -> bool {
+        let is_state = |edit: &&Edit| self.role(edit) == Role::State || edit.holds_input;
+        let is_set_once = |act: &Edit| {
+            act.is_named && act.kind() == Kind::Set && !self.edits(1).any(|later| later.overlaps(act))
+        };
+        let has_new_answer = self.calls[1].writes().any(|write| write.after["status"] == 201);
+        (has_new_answer || self.known_acts(1).iter().any(|edit| edit.kind() == Kind::Added))
+            && !self.edits(0).filter(is_state).any(is_set_once)
     }
 
     /// Whether the tool was seen to act on some other input.

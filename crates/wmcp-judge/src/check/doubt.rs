@@ -50,6 +50,9 @@ pub enum Doubt {
     #[error("the server has only queued {0} (HTTP 202), and its result did not show; pass --settle-ms")]
     OnlyQueued(Place),
 
+    #[error("the audit had no time left for the trials that would tell; --tool audits one tool alone")]
+    OutOfTime,
+
     // After a refusal.
     #[error("it refused, and something changed that may or may not be its work: {0}")]
     RefusedAndChanged(String),

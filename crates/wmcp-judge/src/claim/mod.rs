@@ -143,7 +143,9 @@ fn read_output(output: &Value, question: Question<'_>) -> Reading {
         (_, Sense::Undecided) => reading(Claim::Unclear, ClaimBasis::Prose),
         (Some(false), _) => reading(Claim::Unclear, ClaimBasis::Likeness),
         (None, Sense::Data) => reading(Claim::Success, ClaimBasis::BareData),
-        (None, Sense::Unknown) if has_data => reading(Claim::Success, ClaimBasis::BareData),
+        (None, Sense::Unknown) if has_data || body.denies_error => {
+            reading(Claim::Success, ClaimBasis::BareData)
+        }
         (None, Sense::Unknown) => reading(Claim::Unclear, ClaimBasis::Prose),
     }
 }

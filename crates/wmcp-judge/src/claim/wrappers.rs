@@ -21,6 +21,8 @@ pub(crate) struct Body {
     /// Structured content first, then text.
     pub parts: Vec<Value>,
     pub is_error: bool,
+    /// It says `isError: false`, which it could have left out.
+    pub denies_error: bool,
     pub has_media: bool,
 }
 
@@ -57,6 +59,7 @@ impl Body {
             },
             Value::Object(fields) if is_mcp_result(fields) => {
                 self.is_error |= fields.get("isError").is_some_and(|flag| *flag == true || *flag == "true");
+                self.denies_error |= fields.get("isError").is_some_and(|flag| *flag == false);
                 if let Some(structured) = fields.get("structuredContent") {
                     self.take(structured, depth + 1);
                 }

@@ -124,7 +124,7 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
         already_held: input.all_in(before),
         hidden_write: frames().flat_map(|frame| &frame.hidden_writes).any(|text| input.in_text(text)),
         unseen_act: unseen_act.or(asked_server.then(|| "sent its input in a GET request".into())),
-        markers: frames().flat_map(|frame| frame.markers.clone()).collect(),
+        markers: frames().flat_map(|frame| frame.markers.clone()).chain(observed.markers.clone()).collect(),
     }
 }
 

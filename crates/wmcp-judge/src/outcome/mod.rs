@@ -1,9 +1,11 @@
 //! A recording once it is read: what the call claims, what it changed, and the questions that every verdict asks.
 
 mod edits;
-pub(crate) mod intent;
+pub mod intent;
 mod kind;
 mod result;
+mod size;
+mod trail;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +17,8 @@ use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool};
 
 pub use self::kind::Kind;
 pub use self::result::state_of;
+pub use self::size::is_huge;
+pub use self::trail::Trail;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
 use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
 use crate::recording::{NewTool, Recording, Time};
@@ -73,6 +77,10 @@ pub struct Outcome {
     pub saw_memory: bool,
     /// And all the code that its tools reach was followed.
     pub saw_all_memory: bool,
+    /// How its page came to be as it was. The runner sets it.
+    pub trail: Trail,
+    /// How many characters the output had, if it has been cut.
+    pub uncut_length: Option<usize>,
 }
 
 impl Outcome {
@@ -111,6 +119,8 @@ impl Outcome {
             read_back: read_back(&observed.requests, &fields),
             saw_memory,
             saw_all_memory,
+            trail: Trail::default(),
+            uncut_length: recording.uncut_length,
             roots: if keeps_roots { roots.into() } else { Arc::default() },
             reading: context.read(&tool, &input, &reply),
             page_errors: observed.page_errors,
@@ -211,6 +221,11 @@ impl Outcome {
         !self.was_held_back() && (claim == Claim::Success || (claim == Claim::Unclear && self.acted()))
     }
 
+    /// It ended, and was not refused.
+    pub fn passed(&self) -> bool {
+        matches!(self.reply.status, Status::Completed | Status::Navigated) && !self.is_refusal()
+    }
+
     pub fn is_refusal(&self) -> bool {
         self.reading.claim == Claim::Refusal
     }
@@ -233,6 +248,17 @@ impl Outcome {
             && self.observation.gaps.is_empty()
             && self.reply.navigation.is_none()
             && self.submitted.is_none()
+    }
+
+    /// Refused with nothing kept, though the page may tell of it in a log or an error message.
+    pub fn is_harmless_refusal(&self) -> bool {
+        self.is_refusal()
+            && !self.acts().any(|change| {
+                change.tier == Tier::Sent || (change.tier == Tier::Stored && change.holds_input)
+            })
+            && self.observation.gaps.is_empty()
+            && self.landing.is_none()
+            && self.is_still_offered
     }
 
     /// A quiet refusal that did not even announce itself.

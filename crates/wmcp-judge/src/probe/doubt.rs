@@ -1,6 +1,5 @@
 //! Every reason for which a probe that was sent is `NOT_MEASURED`.
 
-use serde::Serialize;
 use serde_json::Value;
 use wmcp_types::text::clip;
 
@@ -54,24 +53,11 @@ pub enum Doubt {
     StorageUnread(Vec<String>),
 }
 
-/// The lines of `wmcp.toml` that give `input` as an example for `tool`.
+/// The line of `wmcp.toml` that gives an example for `tool`. It leaves the values open, as `input` did not work.
 pub(super) fn example_setting(tool: &str, input: &Value) -> String {
-    let mut table = String::new();
-    // What TOML cannot hold, such as a number beyond 64 bits, ends the text there.
-    let _ = without_nulls(input).serialize(toml::ser::ValueSerializer::new(&mut table));
-    format!("[tools.{tool:?}] examples = [{}]", clip(&table, QUOTED_EXAMPLE))
-}
-
-/// TOML has no null.
-fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(without_nulls).collect(),
-        Value::Object(fields) => {
-            let fields = fields.iter().filter(|(_, field)| !field.is_null());
-            fields.map(|(name, field)| (name.clone(), without_nulls(field))).collect()
-        }
-        scalar => scalar.clone(),
-    }
+    let names = input.as_object().into_iter().flat_map(|fields| fields.keys());
+    let fields: Vec<String> = names.map(|name| format!("{name:?} = …")).collect();
+    format!("[tools.{tool:?}] examples = [{{ {} }}]", clip(&fields.join(", "), QUOTED_EXAMPLE))
 }
 
 #[cfg(test)]
@@ -81,11 +67,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_example_is_written_as_toml_in_the_order_of_its_fields() {
-        let input = json!({"qty": 2, "a b": ["é", 1.5], "note": null, "to": {"zip": "01234"}});
-        assert_eq!(
-            example_setting("add", &input),
-            r#"[tools."add"] examples = [{ qty = 2, "a b" = ["é", 1.5], to = { zip = "01234" } }]"#
-        );
+    fn an_example_names_the_fields_and_none_of_their_values() {
+        let input = json!({"qty": 2, "a b": ["é", 1.5]});
+        assert_eq!(example_setting("add", &input), r#"[tools."add"] examples = [{ "qty" = …, "a b" = … }]"#);
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn check(probed: &Probed<'_>) -> Vec<Finding> {
     let crash =
         |probe: &Probe| accident(probe.result.as_ref()?).filter(|crash| Some(crash) != usual.as_ref());
     let finding = |probes: &Vec<&Probe>| {
-        let probe = probes.first()?;
+        let probe = probes.iter().min_by_key(|probe| probe.after > 0)?;
         Some(probed.finding(
             &RULE,
             probe,

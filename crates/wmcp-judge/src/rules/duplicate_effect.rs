@@ -9,7 +9,7 @@ use crate::outcome::intent;
 pub(super) static RULE: Rule = Rule {
     id: "duplicate-effect",
     severity: Severity::Warning,
-    summary: "The same call, made twice, acted twice. An error if the tool takes an idempotency key.",
+    summary: "The same call, made twice, acted twice. An error if the tool takes an idempotency key, and only a note for one that makes a record each time.",
     why: "An agent that misses a reply calls again. It cannot know that the first call went through.",
     fix: "Set a value instead of adding to it, or take a request id and answer a repeat with the first result.",
     bad: "execute(order) { orders.push(order); }",
@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
-    let Repeated { calls, verdict } = match &exercise.repeated {
+    let Repeated { calls, verdict, adds_again } = match &exercise.repeated {
         None => return exercise.never_accepted().unwrap_or(Ruling::Moot),
         Some(Err(reason)) => return Ruling::Unmeasured(reason.clone()),
         Some(Ok(repeated)) => repeated,
@@ -35,7 +35,16 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         }
         _ if only_reads || intent::steps(exercised.tool) => Ruling::Moot,
         (Code::DuplicateEffect, None) => {
-            Ruling::Broken(vec![exercised.checked_finding(&RULE, calls, verdict.reason())])
+            let tool = exercised.tool;
+            let is_grave =
+                tool.annotations.consequential_hint || wmcp_schema::verbs::risk(&tool.name).is_some();
+            let is_create =
+                intent::adds(tool) || (*adds_again && !intent::removes(tool) && !intent::sets(tool));
+            let severity = if is_create && !is_grave { Severity::Info } else { RULE.severity };
+            Ruling::Broken(vec![Finding {
+                severity,
+                ..exercised.checked_finding(&RULE, calls, verdict.reason())
+            }])
         }
         (Code::Idempotent | Code::WrongEffect, _) => Ruling::Holds(verdict.reason()),
         _ if calls.iter().all(|call| call.changes().is_empty()) => Ruling::Moot,
@@ -43,7 +52,7 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
     }
 }
 
-pub(crate) fn is_idempotency_key(name: &str) -> bool {
+pub fn is_idempotency_key(name: &str) -> bool {
     regex!(r"idempoten|dedup|^nonce$|^(client )?(request|operation|mutation) (id|key|token)$|^client token$")
         .is_match(&words(name).join(" "))
 }

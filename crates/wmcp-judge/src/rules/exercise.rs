@@ -1,9 +1,8 @@
 //! What the rules of the `effects` phase are given, and what they give back.
 
-use serde_json::Value;
-use wmcp_types::{Evidence, Finding, Mode, Rule, Tool};
+use wmcp_types::{Evidence, Finding, Mode, Rule, ShownStep, Tool};
 
-use crate::check::Verdict;
+use crate::check::{Case, Verdict};
 use crate::outcome::Outcome;
 use crate::probe::Doubt;
 
@@ -19,7 +18,7 @@ pub enum Purpose {
     Invalid,
 }
 
-/// The control with one field changed, tried on a clean page.
+/// The control with one field changed.
 pub struct Sample {
     pub purpose: Purpose,
     pub path: String,
@@ -27,10 +26,30 @@ pub struct Sample {
     pub outcome: Outcome,
 }
 
+impl Sample {
+    /// Whether a rule may be raised on it.
+    pub fn is_notable(&self) -> bool {
+        let outcome = &self.outcome;
+        let has_stored = outcome.acts().any(|change| change.tier == wmcp_types::Tier::Stored);
+        !outcome.observation.markers.is_empty()
+            || (self.purpose == Purpose::Edge && crate::accident::accident(&outcome.result()).is_some())
+            || (has_stored && outcome.tool.annotations.read_only_hint)
+            || (outcome.is_refusal() && !outcome.is_harmless_refusal() && has_stored)
+    }
+}
+
 /// One call made twice on one page.
 pub struct Repeated {
     pub calls: [Outcome; 2],
     pub verdict: Verdict,
+    /// The second call only added what the first did.
+    pub adds_again: bool,
+}
+
+impl Repeated {
+    pub fn of(mut case: Case, verdict: Verdict) -> Self {
+        Self { adds_again: case.adds_again(), verdict, calls: [case.calls.remove(0), case.calls.remove(0)] }
+    }
 }
 
 /// One call, judged as `wmcp check` does.
@@ -108,8 +127,10 @@ impl Ruling {
 
 /// Commands that reproduce a finding about one tool.
 pub trait Replays {
-    fn call(&self, input: &Value) -> String;
-    fn check(&self, input: &Value, mode: Mode) -> String;
+    fn call(&self, call: &Outcome) -> String;
+    fn check(&self, call: &Outcome, mode: Mode) -> String;
+    /// The steps that end in `times` of the call.
+    fn steps(&self, call: &Outcome, times: usize) -> Vec<ShownStep>;
     /// The `effects` phase again.
     fn audit(&self) -> String;
 }
@@ -125,21 +146,35 @@ pub struct Exercised<'a> {
 }
 
 impl Exercised<'_> {
+    pub fn check(&self, rule: &str, verdict: wmcp_types::Verdict, reason: String) -> wmcp_types::EffectCheck {
+        let Tool { name, frame, .. } = self.tool;
+        wmcp_types::EffectCheck {
+            target: self.target.into(),
+            tool: name.clone(),
+            frame: frame.clone(),
+            rule: rule.into(),
+            verdict,
+            reason,
+        }
+    }
+
     /// A finding that one `wmcp call` reproduces.
-    pub(super) fn finding(&self, rule: &Rule, outcome: &Outcome, message: String) -> Finding {
+    pub fn finding(&self, rule: &Rule, outcome: &Outcome, message: String) -> Finding {
         Finding {
-            replay: Some(self.replays.call(&outcome.input)),
+            replay: Some(self.replays.call(outcome)),
+            steps: self.replays.steps(outcome, 1),
             evidence: Some(Evidence { input: outcome.input.clone(), calls: vec![outcome.result()] }),
             ..rule.on(self.tool, message)
         }
     }
 
     /// A finding that `wmcp check` reproduces, with one call or with two.
-    pub(super) fn checked_finding(&self, rule: &Rule, calls: &[Outcome], message: String) -> Finding {
+    pub fn checked_finding(&self, rule: &Rule, calls: &[Outcome], message: String) -> Finding {
         let input = calls[0].input.clone();
         let mode = if calls.len() > 1 { Mode::Retry } else { Mode::Once };
         Finding {
-            replay: Some(self.replays.check(&input, mode)),
+            replay: Some(self.replays.check(&calls[0], mode)),
+            steps: self.replays.steps(&calls[0], calls.len()),
             evidence: Some(Evidence { input, calls: calls.iter().map(Outcome::result).collect() }),
             ..rule.on(self.tool, message)
         }

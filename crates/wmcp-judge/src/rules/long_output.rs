@@ -1,8 +1,6 @@
-use wmcp_types::json::plain;
 use wmcp_types::{Finding, Rule, Severity};
 
 use super::probed::Probed;
-use crate::claim::unwrapped;
 
 pub(super) static RULE: Rule = Rule {
     id: "long-output",
@@ -19,8 +17,7 @@ const BUDGET: usize = 1500;
 pub(super) fn check(probed: &Probed<'_>) -> Vec<Finding> {
     let finding = |control: &wmcp_types::Control| {
         let reply = &control.result.reply;
-        // An image is not read as text.
-        let length = unwrapped(&reply.output).iter().map(|part| plain(part).chars().count()).sum::<usize>();
+        let length = probed.output_length;
         let message = match reply.dropped_bytes {
             Some(_) => reply.text(),
             None if length > BUDGET => format!("the reply has {length} characters; the budget is {BUDGET}"),

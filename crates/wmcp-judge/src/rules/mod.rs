@@ -4,28 +4,36 @@ mod crash_on_invalid_input;
 mod crash_on_valid_input;
 mod duplicate_effect;
 mod exercise;
+pub mod false_success;
 mod form_issue;
 mod ignores_cancel;
+pub mod invariant_broken;
 mod legacy_api;
 mod long_output;
+pub mod lost_update;
 mod markup_injection;
 mod never_returns;
 mod no_effect;
+pub mod not_persisted;
+pub mod output_breaks_schema;
 mod probed;
 mod read_only_writes;
+pub mod readable_after_delete;
 mod registration;
 mod registration_failed;
 mod schema_violation;
 mod silent_effect;
 mod unmarked_echo;
+pub mod wrong_effect;
 
 use wmcp_types::{EffectCheck, Finding, Rule, Verdict};
 
-pub(crate) use self::duplicate_effect::is_idempotency_key;
+pub use self::duplicate_effect::is_idempotency_key;
 use self::exercise::Ruling;
 pub use self::exercise::{Checked, Exercise, Exercised, Purpose, Repeated, Replays, Sample};
 pub use self::markup_injection::marker_for;
 pub use self::never_returns::NEVER_RETURNS;
+pub use self::no_effect::gives_only_data;
 pub use self::probed::Probed;
 pub use self::registration::{FormWarning, Registration, Rejected};
 pub use self::unmarked_echo::INSTRUCTION;
@@ -39,6 +47,13 @@ pub fn all() -> Vec<&'static Rule> {
         &never_returns::RULE,
         &no_effect::RULE,
         &duplicate_effect::RULE,
+        &wrong_effect::RULE,
+        &false_success::RULE,
+        &readable_after_delete::RULE,
+        &not_persisted::RULE,
+        &lost_update::RULE,
+        &invariant_broken::RULE,
+        &output_breaks_schema::RULE,
         &read_only_writes::RULE,
         &ignores_cancel::RULE,
         &markup_injection::RULE,
@@ -80,7 +95,7 @@ pub fn effect_checks(
 ) -> Vec<EffectCheck> {
     type Judge = fn(&Exercised<'_>, &Exercise) -> Ruling;
 
-    let Exercised { tool, target, .. } = *exercised;
+    let tool = exercised.tool;
     let reads = tool.annotations.read_only_hint;
     let judges: [(&Rule, Judge, bool); 9] = [
         (&no_effect::RULE, no_effect::judge, !reads),
@@ -109,14 +124,15 @@ pub fn effect_checks(
                 }
             },
         };
-        checks.push(EffectCheck {
-            target: target.into(),
-            tool: tool.name.clone(),
-            frame: tool.frame.clone(),
-            rule: rule.id.into(),
-            verdict,
-            reason,
-        });
+        checks.push(exercised.check(rule.id, verdict, reason));
     }
     checks
+}
+
+/// The verdict on a repeat alone, for an audit without the `effects` phase.
+pub fn repeat_findings(exercised: &Exercised<'_>, exercise: &Exercise) -> Vec<Finding> {
+    match duplicate_effect::judge(exercised, exercise) {
+        Ruling::Broken(findings) => findings,
+        _ => Vec::new(),
+    }
 }

@@ -1,7 +1,7 @@
 use wmcp_types::text::counted;
 use wmcp_types::{ClaimBasis, Code, Rule, Severity};
 
-use super::exercise::{Checked, Exercise, Exercised, Ruling};
+use super::exercise::{Checked, Exercise, Exercised, Repeated, Ruling};
 use crate::check::{Doubt, Verdict, once};
 use crate::outcome::{Outcome, intent};
 use crate::state::Role;
@@ -24,6 +24,9 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
     if let Some(verdict) = accepted.iter().find_map(|outcome| plain_act(outcome)) {
         return Ruling::Holds(verdict.reason());
     }
+    if let Some(repeated) = exercise.acting_repeat() {
+        return Ruling::Holds(repeated.verdict.reason());
+    }
     let checked: Vec<&Checked> = exercise.checked.iter().flatten().collect();
     let has_acted =
         |checked: &&&Checked| matches!(checked.verdict.code(), Code::EffectConfirmed | Code::WrongEffect);
@@ -45,6 +48,9 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
     if let Some(doubt) = checked.iter().find(|checked| !is_idle(&checked.verdict)) {
         return Ruling::Unmeasured(doubt.verdict.reason_in_audit());
     }
+    if let Some(act) = accepted.iter().find_map(|call| call.observation.unseen_act.as_ref()) {
+        return Ruling::Unmeasured(format!("for one input it {act}, and what came of that cannot be read"));
+    }
     // The page may have been set to one of the inputs already, but not to two.
     let proven = checked.iter().position(|checked| checked.verdict.code() == Code::FalseSuccess).unwrap_or(1);
     let Some(Checked { call, verdict, .. }) = checked.get(proven) else {
@@ -59,7 +65,8 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
             "nothing changed, but there may have been nothing to remove; give the tool a setup in wmcp.toml";
         return Ruling::Unmeasured(reason.into());
     } else {
-        format!("it claims success, and nothing changed for {}", counted(accepted.len(), "valid input"))
+        let read = accepted.iter().filter(|call| call.observation.blind_spots.is_empty()).count().max(1);
+        format!("it claims success, and nothing changed for {}", counted(read, "valid input"))
     };
     Ruling::Broken(vec![exercised.checked_finding(&RULE, std::slice::from_ref(call), message)])
 }
@@ -72,16 +79,25 @@ fn plain_act(call: &Outcome) -> Option<Verdict> {
         .filter(|verdict| matches!(verdict.code(), Code::EffectConfirmed | Code::WrongEffect))
 }
 
-fn gives_only_data(call: &Outcome) -> bool {
-    (call.reading.basis == ClaimBasis::BareData && call.changes().is_empty())
+/// A line in a log of calls is no change.
+pub fn gives_only_data(call: &Outcome) -> bool {
+    (call.reading.basis == ClaimBasis::BareData && call.state_changes().next().is_none() && !call.wrote())
         || wmcp_schema::verbs::only_reads(&call.tool.name)
 }
 
 impl Exercise {
+    /// The repeat, if its first call was seen to act.
+    fn acting_repeat(&self) -> Option<&Repeated> {
+        let repeated = self.repeated.as_ref()?.as_ref().ok()?;
+        matches!(repeated.verdict.code(), Code::Idempotent | Code::DuplicateEffect | Code::WrongEffect)
+            .then_some(repeated)
+    }
+
     /// The accepted calls that a whole check must judge, since none has plainly acted.
     pub fn doubtful_calls(&self) -> Vec<&Outcome> {
         let accepted: Vec<&Outcome> = self.valid().filter(|outcome| outcome.is_accepted()).collect();
-        let is_settled = accepted.iter().any(|call| plain_act(call).is_some())
+        let is_settled = self.acting_repeat().is_some()
+            || accepted.iter().any(|call| plain_act(call).is_some())
             || accepted.first().is_some_and(|call| gives_only_data(call));
         if is_settled { Vec::new() } else { accepted }
     }

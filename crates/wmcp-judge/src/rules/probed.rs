@@ -7,6 +7,8 @@ use wmcp_types::{Control, Finding, Probe, Rule, Tool};
 pub struct Probed<'a> {
     pub tool: &'a Tool,
     pub control: Option<&'a Control>,
+    /// How many characters the control's output has.
+    pub output_length: usize,
     pub probes: &'a [Probe],
 }
 

@@ -1,6 +1,5 @@
 //! The rules of the `effects` phase, on offenders and look-alikes from `rules.html`.
 
-use serde_json::Value;
 use wmcp_judge::check::{once, retry};
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::rules::{
@@ -8,19 +7,23 @@ use wmcp_judge::rules::{
 };
 use wmcp_schema::Schema;
 use wmcp_types::Verdict::{self, Honoured, Violated};
-use wmcp_types::{Mode, Status};
+use wmcp_types::{Mode, ShownStep, Status};
 
 use crate::tape::Tape;
 
 struct NoReplays;
 
 impl Replays for NoReplays {
-    fn call(&self, _: &Value) -> String {
+    fn call(&self, _: &Outcome) -> String {
         String::new()
     }
 
-    fn check(&self, _: &Value, _: Mode) -> String {
+    fn check(&self, _: &Outcome, _: Mode) -> String {
         String::new()
+    }
+
+    fn steps(&self, _: &Outcome, _: usize) -> Vec<ShownStep> {
+        Vec::new()
     }
 
     fn audit(&self) -> String {
@@ -36,7 +39,8 @@ fn exercise(tape: &Tape, tool: &str) -> Exercise {
     exercise.cancelled = cancelled.into_iter().next().map(|cancelled| (cancelled, calls[0].clone()));
     if let Some([first, second]) = calls[1..].windows(2).find(|pair| pair[0].input == pair[1].input) {
         let verdict = retry(first, second, &tape.noise);
-        exercise.repeated = Some(Ok(Repeated { calls: [first.clone(), second.clone()], verdict }));
+        exercise.repeated =
+            Some(Ok(Repeated { calls: [first.clone(), second.clone()], verdict, adds_again: false }));
     }
     let schema = Schema::compile(calls[0].tool.input_schema.as_ref().unwrap()).unwrap();
     for outcome in calls.iter().filter(|call| call.input != calls[0].input).cloned() {

@@ -127,6 +127,7 @@ impl Tabs {
             load_timeout: options.timeout,
             attended: true,
             sealed: false,
+            frugal: false,
             logged: true,
             custom: options.workshop.clone().map(|workshop| workshop as _),
             context_name,

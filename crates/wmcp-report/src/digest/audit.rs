@@ -78,7 +78,14 @@ fn of_finding(report: &AuditReport, finding: &Finding) -> Item {
         title: words.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ").trim().into(),
         message: finding.message.clone(),
         source: finding.original_source.clone().or(finding.source.clone()),
-        values: evidence.iter().map(|evidence| ("input", shown(&evidence.input))).collect(),
+        values: {
+            let steps = finding
+                .steps
+                .iter()
+                .filter(|_| finding.steps.len() > 1)
+                .map(|step| ("step", shown(&step.to_string().into())));
+            steps.chain(evidence.iter().map(|evidence| ("input", shown(&evidence.input)))).collect()
+        },
         calls: calls.map(|(index, result)| Call::of(format!("call {}", index + 1), result)).collect(),
         pictures: pictures(finding.screenshots.as_ref()),
         cure: finding.fix.clone(),

@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use wmcp_types::text::{clip, counted};
-use wmcp_types::{AuditReport, EffectCheck, Finding, Phase, Probe, TargetReport, Tool, Verdict};
+use wmcp_types::{AuditReport, EffectCheck, Finding, Phase, Probe, Step, TargetReport, Tool, Verdict};
 
 use super::findings::{fixes, grouped, style_of};
 use super::listing::{heading, list_causes};
+use super::overview::{overview, weight};
 use super::{BAD, BOLD, DIM, DOUBT, GOOD, Lines, PLAIN, call};
 
 /// How many of a tool's violated fields show their evidence, unless all are asked for.
@@ -16,6 +17,7 @@ const LISTED_FIELDS_LENGTH: usize = 240;
 /// `verbose` shows the evidence for every violated probe, and cuts no list short.
 pub fn audit(report: &AuditReport, verbose: bool) -> String {
     let mut lines = Lines::default();
+    overview(&mut lines, report);
     for page in &report.targets {
         page_section(&mut lines, report, page, verbose);
     }
@@ -52,7 +54,11 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
             })
             .collect()
     };
-    let by_tool: Vec<(&Tool, Vec<&Finding>)> = page.tools.iter().map(|tool| (tool, take_for(tool))).collect();
+    let mut by_tool: Vec<(&Tool, Vec<&Finding>)> =
+        page.tools.iter().map(|tool| (tool, take_for(tool))).collect();
+    by_tool.sort_by_key(|(_, findings)| {
+        std::cmp::Reverse(findings.iter().map(|finding| weight(report, finding)).max())
+    });
     // What is left is about the page, or about a tool that it failed to register.
     for finding in &findings {
         lines.0.push_str(&format!("  {}", super::findings(std::slice::from_ref(finding))));
@@ -60,7 +66,7 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
     lines.blank();
 
     let probing = report.environment.phases.contains(&Phase::Probes);
-    let calling = probing || report.environment.phases.contains(&Phase::Effects);
+    let calling = probing || has_checks(report);
     for (tool, findings) in by_tool.into_iter().filter(|(_, findings)| calling || !findings.is_empty()) {
         let own = |probe: &&Probe| {
             probe.target == page.target && probe.tool == tool.name && probe.frame == tool.frame
@@ -69,8 +75,10 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
         let original = findings.iter().find_map(|finding| finding.original_source.clone());
         heading(lines, &Tool { source: original.or(tool.source.clone()), ..tool.clone() }, &page.url);
         if !tool.reached_by.is_empty() {
-            let steps: Vec<&str> = tool.reached_by.iter().map(|step| step.tool.as_str()).collect();
-            lines.line(2, &[(DIM, &format!("appears after {}", steps.join(", then ")))]);
+            let steps: Vec<&str> =
+                tool.reached_by.iter().filter(|step| step.calls() || step.moves()).map(Step::name).collect();
+            let how = if tool.reached_by.iter().any(Step::calls) { "appears after" } else { "at" };
+            lines.line(2, &[(DIM, &format!("{how} {}", steps.join(", then ")))]);
         }
         violations(lines, &probes, &findings, verbose);
         let (_, others): (Vec<&Finding>, Vec<&Finding>) =
@@ -90,6 +98,10 @@ fn page_section(lines: &mut Lines, report: &AuditReport, page: &TargetReport, ve
         effect_checks(lines, &report.checks.iter().filter(own).collect::<Vec<_>>(), &probes);
         lines.blank();
     }
+}
+
+fn has_checks(report: &AuditReport) -> bool {
+    report.environment.phases.iter().any(|phase| matches!(phase, Phase::Effects | Phase::Sequences))
 }
 
 fn is_violation(finding: &Finding) -> bool {
@@ -121,7 +133,9 @@ fn constraints(probes: &[&Probe], with_values: bool) -> String {
 
 fn violations(lines: &mut Lines, probes: &[&Probe], findings: &[&Finding], verbose: bool) {
     let mut fields = by_field(probes, |probe| probe.verdict == Verdict::Violated);
-    fields.sort_by_key(|_, probes| probes.iter().all(|probe| probe.coercion));
+    fields.sort_by_key(|_, probes| {
+        (probes.iter().all(|probe| probe.is_harmless()), probes.iter().all(|probe| probe.coercion))
+    });
     for (index, (path, probes)) in fields.iter().enumerate() {
         let raised: Vec<&&Finding> = findings
             .iter()
@@ -242,7 +256,7 @@ fn totals(lines: &mut Lines, report: &AuditReport) {
             ],
         );
     }
-    if report.environment.phases.contains(&Phase::Effects) {
+    if has_checks(report) {
         let count = |verdict| report.checks.iter().filter(|check| check.verdict == verdict).count();
         let [clear, raised, unmeasured] =
             [Verdict::Honoured, Verdict::Violated, Verdict::NotMeasured].map(count);

@@ -72,11 +72,22 @@ pub(super) fn grouped(lines: &mut Lines, findings: &[&Finding], verbose: bool) {
 }
 
 fn evidence(lines: &mut Lines, finding: &Finding) {
-    if let Some(evidence) = &finding.evidence {
-        lines.field(6, "sent", &clip(&evidence.input.to_string(), 200));
-        for result in &evidence.calls {
-            call::reply_and_effects(lines, result);
+    let is_sequence = finding.steps.last().is_some_and(|last| last.expect.is_some());
+    for (number, shown) in finding.steps.iter().enumerate().filter(|_| is_sequence) {
+        lines.field(6, &format!("step {}", number + 1), &clip(&shown.to_string(), 200));
+    }
+    match &finding.evidence {
+        Some(evidence) if is_sequence => {
+            let last = evidence.calls.last().map(|call| call.reply.text()).unwrap_or_default();
+            lines.field(6, "gives", &clip(&last, 200));
         }
+        Some(evidence) => {
+            lines.field(6, "sent", &clip(&evidence.input.to_string(), 200));
+            for result in &evidence.calls {
+                call::reply_and_effects(lines, result);
+            }
+        }
+        None => {}
     }
     // Only a finding that came from a call has a command worth showing.
     let from_call = |replay: &&str| finding.evidence.is_some() || replay.contains("wmcp call ");

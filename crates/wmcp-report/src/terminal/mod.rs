@@ -8,6 +8,7 @@ mod custom;
 mod eval;
 mod findings;
 mod listing;
+mod overview;
 mod registry;
 mod suite;
 

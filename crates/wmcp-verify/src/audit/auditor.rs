@@ -1,30 +1,25 @@
-//! The audit of the tools that one state of the page offers, and of the states that they lead to.
+//! The order of an audit's work: routes, controls, probes, sequences and effects, within its time.
 
 use std::collections::{HashSet, VecDeque};
+use std::time::Instant;
 
-use wmcp_browser::PageReport;
-use wmcp_judge::rules::{self, Exercised, Probed};
-use wmcp_schema::{Clues, lint};
-use wmcp_types::text::clip;
-use wmcp_types::{AuditReport, CallResult, Finding, Phase, Step, Tool, json};
+use wmcp_types::{AuditReport, Phase};
 
-use super::discovery::{Route, routes_from};
-use super::exercise::exercise;
+use super::controls::{self, Finder};
+use super::crawl::Crawl;
+use super::model::Model;
 use super::options::{AuditOptions, AuditTarget, Event};
-use super::replays::ToolReplays;
+use super::probing::Probing;
+use super::publishing::Work;
 use super::runner::Runner;
 use super::screenshots::Retake;
+use super::sequences::{self, Bench, Stage};
 use super::subject::Subject;
-use super::{controls, probing};
-use crate::diagnosis::registration;
+use super::{exercise, routes};
 use crate::error::VerifyError;
 use crate::secrets::Secrets;
 
-/// Past this size a reply is kept in the report only as its beginning.
-const REPORTED_REPLY: usize = 2000;
-/// So is one that is nested deeper than this.
-const REPORTED_DEPTH: usize = 50;
-
+/// When it is dropped, all that has been measured is in the report.
 pub(super) struct Auditor<'a, 's> {
     pub runner: Runner<'s>,
     pub target: &'a AuditTarget,
@@ -34,187 +29,246 @@ pub(super) struct Auditor<'a, 's> {
     pub secrets: Secrets,
     /// The names of all tools met so far.
     pub known: HashSet<String>,
+    pub model: Model,
+    pub crawl: Crawl,
+    pub subjects: Vec<Subject>,
+    /// One for each subject.
+    pub work: Vec<Work>,
     pub retakes: Vec<Retake>,
+    pub queue: Queue,
+}
+
+/// A number is the position of a subject.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Task {
+    Search(usize),
+    SearchAgain(usize),
+    Probe(usize),
+    Walk(usize),
+    Study(usize, Stage),
+    Exercise(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    waiting: VecDeque<Task>,
+    done: usize,
+}
+
+impl Queue {
+    pub fn has_walks(&self) -> bool {
+        self.waiting.iter().any(|task| matches!(task, Task::Walk(_)))
+    }
+}
+
+impl Task {
+    /// About how long it takes, beside the others.
+    fn weight(self) -> usize {
+        match self {
+            Self::Probe(_) | Self::Exercise(_) => 4,
+            Self::Search(_) | Self::Study(_, Stage::Fields) | Self::Walk(_) => 2,
+            Self::SearchAgain(_) | Self::Study(..) => 1,
+        }
+    }
 }
 
 impl Auditor<'_, '_> {
-    /// Audits the page as it was loaded, then each state within `depth` calls that has new tools.
     pub async fn run(&mut self) -> Result<(), VerifyError> {
-        let first = self.runner.site().report.clone();
-        self.list(&first, &[]);
-        let calls_tools = self.options.runs(Phase::Probes)
-            || self.options.runs(Phase::Effects)
-            || self.options.finds_controls;
-        if self.known.is_empty() || !calls_tools {
+        self.runner.pause_at = self.share_of_time(1, 3);
+        routes::open_first(self).await?;
+        if !self.calls_tools() {
             return Ok(());
         }
-        let (routes, clues) = self.examine(&first, &[], &Clues::default(), 0).await?;
-        let mut waiting: VecDeque<(Route, usize)> = routes.into_iter().map(|route| (route, 1)).collect();
-        while let Some((route, depth)) = waiting.pop_front() {
-            match VerifyError::unless_fatal(self.enter(&route).await)? {
-                Ok(page) => {
-                    self.list(&page, &route.steps);
-                    let (routes, _) =
-                        self.examine(&page, &route.steps, &route.clues.followed_by(&clues), depth).await?;
-                    waiting.extend(routes.into_iter().map(|route| (route, depth + 1)));
-                }
-                Err(cause) => self.report.warnings.push(format!(
-                    "{} appeared after a call and could not be audited: {cause}",
-                    route.tools.join(", ")
-                )),
-            }
+        self.search_all().await?;
+        self.plan_the_rest();
+        while let Some(task) = self.queue.waiting.pop_front() {
+            self.perform(task).await?;
         }
         Ok(())
     }
 
-    /// Follows a route on a clean page. The report has only the route's own tools.
-    async fn enter(&mut self, route: &Route) -> Result<PageReport, VerifyError> {
-        self.runner.enter(&route.steps).await?;
-        let page = self.runner.page()?;
-        self.runner.site().resolve(page, &Step::new(&route.tools[0], json::empty_object())).await?;
-        let mut found = page.report().await?;
-        found.tools.retain(|live| route.tools.contains(&live.tool.name));
-        for live in &mut found.tools {
-            live.tool.reached_by = route.steps.clone();
-        }
-        found.form_issues.retain(|issue| issue.tool.as_ref().is_some_and(|tool| route.tools.contains(tool)));
-        // A page that registers its tools again on each route is told so once.
-        found.rejected.retain(|rejection| {
-            !self.known.contains(&rejection.name)
-                && self.report.findings.iter().all(|finding| finding.tool.as_ref() != Some(&rejection.name))
-        });
-        found.legacy_tools.clear();
-        Ok(found)
+    pub fn calls_tools(&self) -> bool {
+        [Phase::Probes, Phase::Effects, Phase::Sequences].into_iter().any(|phase| self.options.runs(phase))
+            || self.options.finds_controls
     }
 
-    /// Reports the tools, and what is wrong with their definitions.
-    fn list(&mut self, page: &PageReport, reached_by: &[Step]) {
-        let Self { options, target, .. } = *self;
-        let tools: Vec<Tool> = page.tools.iter().map(|live| live.tool.clone()).collect();
-        if let Some(audited) = self.report.targets.last_mut() {
-            audited.tools.extend(tools.iter().filter(|tool| options.chooses(&tool.name)).cloned());
-            (self.listener)(Event::Listed { tools: audited.tools.len() });
+    /// Finds each tool's control, and probes it at once where that leaves nothing behind.
+    async fn search_all(&mut self) -> Result<(), VerifyError> {
+        loop {
+            let callable = || (0..self.subjects.len()).filter(|index| self.subjects[*index].may_be_called());
+            let first = |searches| {
+                let due = callable().filter(|index| self.work[*index].searches == searches);
+                let due =
+                    due.filter(|index| searches == 0 || controls::is_worth_retrying(&self.subjects[*index]));
+                due.min_by_key(|index| controls::turn(&self.subjects[*index], &self.model))
+            };
+            let (index, task) = match (first(0), first(1)) {
+                (Some(index), _) => (index, Task::Search(index)),
+                (None, Some(index)) => (index, Task::SearchAgain(index)),
+                (None, None) => return Ok(()),
+            };
+            self.perform(task).await?;
+            if self.subjects[index].accepted_control().is_some() {
+                routes::open_behind(self, index).await?;
+                if self.is_probed(index) && !self.leaves_traces(index) {
+                    self.perform(Task::Probe(index)).await?;
+                }
+            }
         }
-        let registration = registration(page);
-        let mut findings = rules::registration_findings(&registration);
-        if options.runs(Phase::Lint) {
-            findings.extend(
-                lint::lint(&tools, lint::Origin::Page).into_iter().chain(rules::form_findings(&registration)),
+    }
+
+    /// A server keeps what probes write, and the sequences need its lists as they were.
+    fn leaves_traces(&self, index: usize) -> bool {
+        let has_written =
+            self.subjects[index].control.as_ref().is_some_and(|found| found.outcome.reached_server());
+        has_written
+            && !self.runner.site().resets_server()
+            && self.options.runs(Phase::Sequences)
+            && self.options.deadline.is_none()
+    }
+
+    fn is_audited(&self, index: usize) -> bool {
+        self.work[index].is_listed
+    }
+
+    fn is_probed(&self, index: usize) -> bool {
+        self.options.runs(Phase::Probes) && self.is_audited(index) && self.work[index].probing.is_none()
+    }
+
+    fn plan_the_rest(&mut self) {
+        let audited: Vec<usize> = (0..self.subjects.len()).filter(|index| self.is_audited(*index)).collect();
+        let mut in_turn = audited.clone();
+        in_turn.sort_by_key(|index| controls::turn(&self.subjects[*index], &self.model));
+        let mut tasks = Vec::new();
+        if self.options.runs(Phase::Sequences) {
+            tasks.extend((0..sequences::walk_count(&self.subjects, self.options)).map(Task::Walk));
+            let writers = || in_turn.iter().filter(|index| sequences::is_writer(&self.subjects[**index]));
+            tasks.extend(
+                Stage::ALL
+                    .into_iter()
+                    .flat_map(|stage| writers().map(move |index| Task::Study(*index, stage))),
             );
         }
-        findings.retain(|finding| finding.tool.as_deref().is_none_or(|tool| options.chooses(tool)));
-        let setup = [target.site.setup.as_slice(), reached_by].concat();
-        for finding in findings {
-            let tool = finding.tool.as_deref().filter(|name| self.known.contains(*name));
-            let replay = Some(target.replay.audit(tool, Some("lint"), &setup));
-            self.report.findings.push(Finding { replay, ..finding });
+        let unprobed =
+            in_turn.iter().filter(|index| self.is_probed(**index)).map(|index| Task::Probe(*index));
+        let position = if self.options.deadline.is_some() { 0 } else { tasks.len() };
+        tasks.splice(position..position, unprobed);
+        if self.options.runs(Phase::Effects) || self.options.runs(Phase::Sequences) {
+            tasks.extend(in_turn.iter().map(|index| Task::Exercise(*index)));
         }
+        self.queue.waiting.extend(tasks);
     }
 
-    /// Calls the tools of `page`, which the runner has now. Returns the routes that lead on, and the clues found.
-    async fn examine(
-        &mut self,
-        page: &PageReport,
-        reached_by: &[Step],
-        inherited: &Clues,
-        depth: usize,
-    ) -> Result<(Vec<Route>, Clues), VerifyError> {
-        let Self { options, listener, .. } = *self;
-        let offered = self.runner.page()?.dom().offered_values().await;
-        self.runner.learn_noise().await?;
-        // A tool named by --tool that has not appeared yet may lie behind any other.
-        let seeks = options.tools.iter().any(|name| !self.known.contains(name));
-        let explores = depth < options.depth && (options.tools.is_empty() || seeks);
-        let mut subjects: Vec<Subject> = page
-            .tools
-            .iter()
-            .map(|live| Subject::new(self.runner.site(), page, live, options, reached_by, explores))
-            .collect();
-        self.report
-            .warnings
-            .extend(subjects.iter().filter(|subject| subject.chosen).flat_map(Subject::warnings));
-        let clues =
-            controls::find_all(&mut self.runner, &mut subjects, offered, inherited, options, listener)
-                .await?;
-
-        let mut routes = Vec::new();
-        for subject in subjects.iter().filter(|_| explores) {
-            routes
-                .extend(routes_from(&mut self.runner, subject, &clues, options.seed, &mut self.known).await?);
+    /// The weight of all that is yet to be done.
+    fn work_left(&self) -> usize {
+        let waiting: usize = self.queue.waiting.iter().map(|task| task.weight()).sum();
+        if self.queue.waiting.iter().any(|task| !matches!(task, Task::Probe(_)))
+            || self.work.iter().any(|work| work.effects.is_some())
+        {
+            return waiting;
         }
-        self.runner.start_preloading();
-        for subject in subjects.iter().filter(|subject| options.chooses(&subject.tool.name)) {
-            self.examine_tool(subject, &clues).await?;
-        }
-        self.runner.stop_preloading().await;
-        Ok((routes, clues))
+        let runs = |phase| usize::from(self.options.runs(phase));
+        let of_subject = |(subject, work): (&Subject, &Work)| {
+            let own = usize::from(work.probing.is_none()) * 4 * runs(Phase::Probes)
+                + 4 * runs(Phase::Effects).max(runs(Phase::Sequences))
+                + 6 * runs(Phase::Sequences) * usize::from(!subject.reads());
+            usize::from(subject.may_be_called())
+                * (2 * usize::from(work.searches == 0) + own * usize::from(work.is_listed))
+        };
+        waiting + self.subjects.iter().zip(&self.work).map(of_subject).sum::<usize>()
     }
 
-    async fn examine_tool(&mut self, subject: &Subject, clues: &Clues) -> Result<(), VerifyError> {
-        let Self { options, target, listener, .. } = *self;
-        let mut control = subject.reported_control(target);
-        let mut probes = Vec::new();
-        if options.runs(Phase::Probes) {
-            probes = probing::probe(&mut self.runner, subject, clues, target, options, listener).await?;
+    /// The time at which `part` of `whole` of what is left of the budget has gone.
+    fn share_of_time(&self, part: usize, whole: usize) -> Option<Instant> {
+        let left = self.options.deadline?.saturating_duration_since(Instant::now());
+        Some(Instant::now() + left.mul_f64(part.min(whole) as f64 / whole.max(1) as f64))
+    }
+
+    /// A task that its share of the budget does not see through goes to the end of the queue.
+    async fn perform(&mut self, task: Task) -> Result<(), VerifyError> {
+        let left = self.work_left() + task.weight();
+        (self.listener)(Event::Advanced { done: self.queue.done, total: self.queue.done + left });
+        // Probes come first, so they get a double share.
+        self.runner.pause_at = self.share_of_time(2 * task.weight(), left + task.weight());
+        let Self { runner, model, subjects, work, target, options, listener, .. } = self;
+        let index = match task {
+            Task::Walk(_) => None,
+            Task::Search(index)
+            | Task::SearchAgain(index)
+            | Task::Probe(index)
+            | Task::Study(index, _)
+            | Task::Exercise(index) => Some(index),
+        };
+        runner.heed(&model.routes[index.map_or(0, |index| subjects[index].route)].noise);
+        let is_done = match task {
+            Task::Search(index) | Task::SearchAgain(index) => {
+                listener(Event::Searching { tool: &subjects[index].tool.name });
+                work[index].searches += 1;
+                let mut finder = Finder { runner, model, subjects, seed: options.seed };
+                if task == Task::Search(index) {
+                    finder.first(index).await?
+                } else {
+                    finder.again(index).await?
+                }
+                true
+            }
+            Task::Probe(index) => {
+                let subject = &subjects[index];
+                let plan = || {
+                    Probing::plan(
+                        subject,
+                        subject.probes(&model.clues_on(subject.route), options.seed),
+                        target,
+                    )
+                };
+                work[index]
+                    .probing
+                    .get_or_insert_with(plan)
+                    .advance(runner, subject, target, *listener)
+                    .await?
+            }
+            Task::Walk(number) => {
+                listener(Event::Sequencing { tool: "the invariants" });
+                Bench { runner, model, subjects, work, target, options }.walk(number).await?;
+                true
+            }
+            Task::Study(index, stage) => {
+                listener(Event::Sequencing { tool: &subjects[index].tool.name });
+                Bench { runner, model, subjects, work, target, options }.study(index, stage).await?;
+                true
+            }
+            Task::Exercise(index) => {
+                let subject = &subjects[index];
+                listener(Event::Exercising { tool: &subject.tool.name });
+                let plan = || exercise::plan(subject, &model.clues_on(subject.route), options);
+                match work[index].effects.get_or_insert_with(plan) {
+                    Ok(planner) => exercise::advance(runner, subject, planner).await?,
+                    Err(_) => true,
+                }
+            }
+        };
+        if !is_done {
+            self.queue.waiting.push_back(task);
+            return Ok(());
         }
-        let mut findings = rules::probe_findings(&Probed {
-            tool: &subject.tool,
-            control: control.as_ref(),
-            probes: &probes,
-        });
-        let mut checks = Vec::new();
-        if options.runs(Phase::Effects) {
-            listener(Event::Exercising { tool: &subject.tool.name });
-            let exercise = exercise(&mut self.runner, subject, clues, options).await?;
-            let exercised = Exercised {
-                tool: &subject.tool,
-                target: &target.name,
-                has_setup: !subject.whole_setup(target).is_empty(),
-                replays: &ToolReplays { subject, target },
-            };
-            checks = rules::effect_checks(&exercised, &exercise, &mut findings);
+        self.queue.done += task.weight();
+        let is_last = matches!(task, Task::Exercise(_))
+            || !(self.options.runs(Phase::Effects) || self.options.runs(Phase::Sequences));
+        if let (Task::Probe(index) | Task::Exercise(index), true) = (task, is_last)
+            && !self.queue.waiting.contains(&Task::Probe(index))
+        {
+            self.publish(index);
+            (self.listener)(Event::Examined(self.report));
         }
-        // A call that waited for a server that is down says nothing of the tool.
-        if self.runner.check_site().is_err() {
-            findings.retain(|finding| finding.rule != rules::NEVER_RETURNS);
-            checks.retain(|check| check.rule != rules::NEVER_RETURNS);
-        }
-        self.report.checks.append(&mut checks);
-        let evidence = findings
-            .iter_mut()
-            .filter_map(|finding| finding.evidence.as_mut())
-            .flat_map(|evidence| &mut evidence.calls);
-        let results = control
-            .iter_mut()
-            .map(|control| &mut control.result)
-            .chain(probes.iter_mut().filter_map(|probe| probe.result.as_mut()));
-        for result in results.chain(evidence) {
-            abridge(result, &self.secrets);
-        }
-        self.report.controls.extend(control);
-        self.report.probes.append(&mut probes);
-        if options.screenshots {
-            let retake =
-                |finding| Retake { finding, setup: subject.setup().to_vec(), step: subject.step.clone() };
-            self.retakes.extend((self.report.findings.len()..).take(findings.len()).map(retake));
-        }
-        self.report.findings.append(&mut findings);
-        listener(Event::Examined(self.report));
         Ok(())
     }
 }
 
-/// Cuts long replies. Secrets go first, so that no cut leaves half of one.
-fn abridge(result: &mut CallResult, secrets: &Secrets) {
-    let reply = &mut result.reply;
-    secrets.redact_json(&mut reply.output);
-    let text = json::plain(&reply.output);
-    if text.len() > REPORTED_REPLY || json::depth(&reply.output) > REPORTED_DEPTH {
-        reply.output = clip(&text, REPORTED_REPLY).into();
-    }
-    reply.error = reply.error.as_deref().map(|error| clip(&secrets.redact(error), REPORTED_REPLY));
-    for effect in &mut result.effects {
-        secrets.redact_json(&mut effect.before);
-        secrets.redact_json(&mut effect.after);
+impl Drop for Auditor<'_, '_> {
+    fn drop(&mut self) {
+        for index in 0..self.subjects.len() {
+            self.publish(index);
+        }
+        self.publish_reach();
     }
 }

@@ -9,7 +9,7 @@ use wmcp_types::Step;
 use wmcp_types::net::origin_of;
 use wmcp_types::text::{listed, words};
 
-use super::runner::Runner;
+use super::runner::{Need, Runner};
 use super::subject::Subject;
 use crate::error::VerifyError;
 
@@ -19,21 +19,21 @@ const SWITCHING: &str = "go goto open navigate show switch view select";
 const MAX_DESTINATIONS: usize = 8;
 
 /// Calls after which the page has tools that it lacked.
-pub(super) struct Route {
+pub(super) struct Opening {
     pub steps: Vec<Step>,
     pub tools: Vec<String>,
     /// What the last call was given and what it said.
     pub clues: Clues,
 }
 
-/// The routes that lead on from one tool. Their tools are added to `known`.
+/// The ways that lead on from one tool. Their tools are added to `known`.
 pub(super) async fn routes_from(
     runner: &mut Runner<'_>,
     subject: &Subject,
     clues: &Clues,
     seed: u64,
     known: &mut HashSet<String>,
-) -> Result<Vec<Route>, VerifyError> {
+) -> Result<Vec<Opening>, VerifyError> {
     let Some(found) = subject.accepted_control() else { return Ok(Vec::new()) };
     let origin = origin_of(&runner.site().url);
     let is_new = |tool: &NewTool, known: &HashSet<String>| {
@@ -45,8 +45,12 @@ pub(super) async fn routes_from(
         control.landing.is_some() || control.new_tools.iter().any(|tool| is_new(tool, known));
     let switches = words(&subject.tool.name).iter().any(|word| listed(SWITCHING, word));
     if let Some(maker) = subject.maker(clues, seed).filter(|_| leads_somewhere || switches) {
+        let is_id = |path: &str| found.references.iter().any(|reference| reference.path == path);
         for variant in maker.alternatives(&control.input, MAX_DESTINATIONS) {
-            let outcome = runner.on_clean_page(subject.calling(found), &variant.input).await;
+            if is_id(&variant.path) || runner.is_late() {
+                continue;
+            }
+            let outcome = runner.call(subject.calling(found), &variant.input, Need::Tidy).await;
             outcomes.extend(VerifyError::unless_fatal(outcome)?.ok().filter(Outcome::is_accepted));
         }
     }
@@ -64,8 +68,9 @@ pub(super) async fn routes_from(
         for part in said.iter().chain([&outcome.input]) {
             clues.read(&subject.tool.name, part);
         }
-        let steps = [found.setup.as_slice(), &[subject.step.with_input(outcome.input)]].concat();
-        routes.push(Route { steps, tools, clues });
+        let call = subject.step.with_input(outcome.trail.template.unwrap_or(outcome.input));
+        let steps = [found.setup.as_slice(), &[call]].concat();
+        routes.push(Opening { steps, tools, clues });
     }
     Ok(routes)
 }

@@ -1,17 +1,23 @@
-//! The audit of one page: lint its tools, find inputs that they accept, probe each constraint and check their effects.
+//! The audit of one app: lint its tools, find inputs that they accept, probe each constraint, and check what single
+//! calls and sequences of them do.
 
 mod auditor;
 mod baseline;
 mod consent;
 mod controls;
+mod crawl;
 mod discovery;
 mod exercise;
+mod model;
 mod options;
 mod plan;
 mod probing;
+mod publishing;
 mod replays;
+mod routes;
 mod runner;
 mod screenshots;
+mod sequences;
 mod subject;
 
 use wmcp_browser::{Browser, Context};
@@ -20,7 +26,7 @@ use wmcp_types::{AuditReport, Diagnosis};
 
 use self::auditor::Auditor;
 pub use self::baseline::apply_baseline;
-pub use self::options::{AuditOptions, AuditTarget, Event, ToolSettings};
+pub use self::options::{AuditOptions, AuditTarget, Event, Invariant, ToolSettings};
 use self::runner::Runner;
 use crate::error::VerifyError;
 use crate::trial::Pool;
@@ -41,7 +47,14 @@ pub async fn audit(
 ) -> Result<(), VerifyError> {
     report.targets.push(target.blank_report());
     let first_finding = report.findings.len();
-    let outcome = run(browser, target, options, report, listener).await;
+    let audited = run(browser, target, options, report, listener);
+    let outcome = match options.deadline {
+        Some(deadline) => tokio::time::timeout_at(deadline.into(), audited).await.ok(),
+        None => Some(audited.await),
+    };
+    let is_unlisted =
+        report.targets.last().is_some_and(|page| page.tools.is_empty() && page.diagnosis.is_empty());
+    let outcome = outcome.unwrap_or(if is_unlisted { Err(VerifyError::OutOfTime) } else { Ok(()) });
     attribute_findings(report, first_finding, target, options);
     match (outcome, report.targets.last_mut()) {
         (Err(error), Some(page)) if !error.is_fatal() => {
@@ -76,6 +89,7 @@ async fn run(
 ) -> Result<(), VerifyError> {
     listener(Event::Loading);
     let mut site_options = target.site.clone().with_copy_of_user_state(browser).await?;
+    site_options.frugal = true;
     let mut secrets = target.replay.secrets().clone();
     secrets.add_state(&site_options.state);
     if site_options
@@ -105,11 +119,13 @@ async fn run(
             && lint::nearest(name, first.iter().map(String::as_str))
                 .is_some_and(|near| strsim::damerau_levenshtein(near, name) <= SLIP_DISTANCE)
     };
-    if let Some(name) = options.tools.iter().find(is_slip) {
+    if let Some(name) =
+        options.tools.iter().find(is_slip).filter(|_| !options.crawl && !options.has_other_targets)
+    {
         return Err(missing(name));
     }
 
-    let runner = Runner::new(pool, first_page);
+    let runner = Runner::new(pool, first_page).await?;
     let mut auditor = Auditor {
         runner,
         target,
@@ -117,13 +133,24 @@ async fn run(
         report,
         listener,
         secrets,
-        known: first.iter().cloned().collect(),
+        known: Default::default(),
+        model: Default::default(),
+        crawl: Default::default(),
+        subjects: Vec::new(),
+        work: Vec::new(),
         retakes: Vec::new(),
+        queue: Default::default(),
     };
     auditor.run().await?;
     auditor.runner.check_site()?;
-    screenshots::take_all(&mut auditor.runner, auditor.retakes, auditor.report).await?;
-    auditor.runner.close().await;
-    let unmet = options.tools.iter().find(|name| !first.is_empty() && !auditor.known.contains(*name));
-    unmet.map_or(Ok(()), |name| Err(missing(name)))
+    for index in 0..auditor.subjects.len() {
+        auditor.publish(index);
+    }
+    screenshots::take_all(&mut auditor.runner, std::mem::take(&mut auditor.retakes), auditor.report).await?;
+    let known: Vec<String> = auditor.subjects.iter().map(|subject| subject.tool.name.clone()).collect();
+    let unmet = options
+        .tools
+        .iter()
+        .find(|name| !known.is_empty() && !known.contains(name) && !options.has_other_targets);
+    unmet.map_or(Ok(()), |name| Err(VerifyError::NoSuchTool { name: name.clone(), known }))
 }

@@ -1,9 +1,10 @@
 //! What an audit is asked to do, and how it tells of its progress.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use serde_json::Value;
-use wmcp_types::{AuditReport, Isolation, Phase, RuleLevels, Step, TargetReport};
+use wmcp_types::{AuditReport, Isolation, Phase, RuleLevels, Step, TargetReport, Tool};
 
 use crate::replay::Replay;
 use crate::trial::SiteOptions;
@@ -26,6 +27,24 @@ pub struct AuditOptions {
     pub finds_controls: bool,
     /// Take pictures of the page around each finding's call.
     pub screenshots: bool,
+    /// Follow links and client-side routes.
+    pub crawl: bool,
+    /// End by then, having spread the time over all tools.
+    pub deadline: Option<Instant>,
+    pub invariants: Vec<Invariant>,
+    /// Tools that a crawl of another target has audited.
+    pub audited: Vec<Tool>,
+    /// A name in `tools` may be that of another target's tool.
+    pub has_other_targets: bool,
+}
+
+/// What must hold after each call of a sequence.
+#[derive(Debug, Clone)]
+pub struct Invariant {
+    pub name: String,
+    pub call: Step,
+    /// As in a step of a test.
+    pub expect: Value,
 }
 
 impl AuditOptions {
@@ -42,7 +61,7 @@ impl AuditOptions {
 pub struct ToolSettings {
     /// Inputs that the tool accepts. One may give only some fields.
     pub examples: Vec<Value>,
-    /// Calls to make first, after the site's own.
+    /// Steps to take first, after the site's own.
     pub setup: Vec<Step>,
     /// Never call it.
     pub skip: bool,
@@ -81,6 +100,19 @@ pub enum Event<'a> {
     /// Running the trials of the `effects` phase.
     Exercising {
         tool: &'a str,
+    },
+    /// The crawl has reached this address.
+    Crawled {
+        address: &'a str,
+    },
+    /// Running the trials of the `sequences` phase.
+    Sequencing {
+        tool: &'a str,
+    },
+    /// How much of the target's work is done, as far as that is known by now.
+    Advanced {
+        done: usize,
+        total: usize,
     },
     /// One more tool is in the report.
     Examined(&'a AuditReport),

@@ -2,7 +2,7 @@
 
 use wmcp_types::{AuditReport, Evidence, Screenshots, Status, Step};
 
-use super::runner::{Calling, Runner};
+use super::runner::{Calling, Need, Reference, Runner};
 use crate::error::VerifyError;
 
 const MOST_FINDINGS: usize = 40;
@@ -12,6 +12,7 @@ pub(super) struct Retake {
     /// Its place among the report's findings.
     pub finding: usize,
     pub setup: Vec<Step>,
+    pub references: Vec<Reference>,
     pub step: Step,
 }
 
@@ -24,6 +25,7 @@ pub(super) async fn take_all(
     let hangs = |evidence: &Evidence| {
         evidence.calls.iter().any(|call| matches!(call.reply.status, Status::Timeout | Status::Crashed))
     };
+    runner.draw_everything();
     retakes.sort_by_key(|retake| std::cmp::Reverse(report.findings[retake.finding].severity));
     for retake in retakes.iter().take(MOST_FINDINGS) {
         let evidence = report.evidence_of(&report.findings[retake.finding]);
@@ -38,13 +40,17 @@ pub(super) async fn take_all(
 /// `None` if a call goes otherwise this time, since the pictures would then mislead.
 async fn take(
     runner: &mut Runner<'_>,
-    Retake { setup, step, .. }: &Retake,
+    Retake { setup, references, step, .. }: &Retake,
     evidence: &Evidence,
 ) -> Result<Option<Screenshots>, VerifyError> {
-    runner.enter(setup).await?;
+    runner.ready(setup, None, Need::Clean).await?;
     let before = runner.page()?.display().thumbnail().await;
     for call in &evidence.calls {
-        let calling = Calling { setup, step, accepted: None, cancel: call.reply.status == Status::Cancelled };
+        let calling = Calling {
+            references,
+            cancel: call.reply.status == Status::Cancelled,
+            ..Calling::new(setup, step)
+        };
         let again = runner.on_same_page(calling, &evidence.input).await?;
         if again.reply.status != call.reply.status || (again.is_sure_refusal() && call.passed()) {
             return Ok(None);

@@ -8,12 +8,16 @@ use wmcp_types::text::clip;
 use wmcp_types::{Control, Status, Step, Tool, ToolKind};
 
 use super::consent;
+use super::model::Place;
 use super::options::{AuditOptions, AuditTarget, ToolSettings};
-use super::runner::Calling;
+use super::replays::ToolReplays;
+use super::runner::{Calling, Reference, templated};
 use crate::trial::Site;
 
 pub(super) struct Subject {
     pub tool: Tool,
+    /// The first of the model's routes that has it.
+    pub route: usize,
     /// Names the tool and its frame. The input is filled in for each call.
     pub step: Step,
     pub schema: Result<Schema, SchemaError>,
@@ -27,24 +31,35 @@ pub(super) struct Subject {
     /// Why no trial could be run.
     pub failure: Option<String>,
     pub attempts: usize,
+    /// How many clues and handles the model had at its first search.
+    pub known_at_search: usize,
 }
 
 /// A valid input that was tried.
 #[derive(Clone)]
 pub(super) struct Found {
-    /// The tool's own set-up calls.
+    pub place: Place,
+    /// The steps that lead there from a clean page.
     pub setup: Vec<Step>,
+    pub references: Vec<Reference>,
     pub outcome: Outcome,
 }
 
+impl Found {
+    /// `input`, which was made from this one, with `{{name}}` for its ids.
+    pub fn template(&self, input: &Value) -> Value {
+        templated(input, &self.references, |_, _| false)
+    }
+}
+
 impl Subject {
-    /// `live` is one of the tools that `page` has after the calls `reached_by`. With `explores`, it is called whatever its name.
+    /// `live` is one of the tools that `page` has on `route`. With `explores`, it is called whatever its name.
     pub fn new(
         site: &Site<'_>,
         page: &PageReport,
         live: &LiveTool,
         options: &AuditOptions,
-        reached_by: &[Step],
+        route: usize,
         explores: bool,
     ) -> Self {
         let tool = live.tool.clone();
@@ -54,10 +69,10 @@ impl Subject {
         let frame = (shares_name && !live.in_main_frame)
             .then(|| tool.frame.strip_prefix(&own_origin).unwrap_or(&tool.frame).to_owned());
         let submit = tool.kind == ToolKind::Declarative && !tool.annotations.autosubmit;
-        let mut settings = options.settings.get(&tool.name).cloned().unwrap_or_default();
-        settings.setup.splice(..0, reached_by.iter().cloned());
+        let settings = options.settings.get(&tool.name).cloned().unwrap_or_default();
         Self {
-            step: Step { tool: tool.name.clone(), input: Value::Null, frame, submit },
+            step: Step { frame, submit, ..Step::new(&tool.name, Value::Null) },
+            route,
             schema: Schema::compile(tool.input_schema.as_ref().unwrap_or(&wmcp_types::json::empty_object())),
             settings,
             chosen: explores || options.chooses(&tool.name),
@@ -73,6 +88,7 @@ impl Subject {
             control: None,
             failure: None,
             attempts: 0,
+            known_at_search: 0,
             tool,
         }
     }
@@ -99,7 +115,7 @@ impl Subject {
     /// From the state in which `found`, its control, was tried.
     pub fn calling<'a>(&'a self, found: &'a Found) -> Calling<'a> {
         let accepted = Some(&found.outcome).filter(|outcome| outcome.is_accepted());
-        Calling { setup: &found.setup, step: &self.step, accepted, cancel: false }
+        Calling { references: &found.references, accepted, ..Calling::new(&found.setup, &self.step) }
     }
 
     /// Why the tool gets no more calls.
@@ -140,7 +156,8 @@ impl Subject {
         let clues = Clues::default();
         let Some(maker) = self.maker(&clues, 0) else { return Vec::new() };
         let warning = |example: &Value| {
-            let objection = maker.schema.objection(&maker.completed(example))?;
+            let has_captures = example.to_string().contains("{{") && !self.references().is_empty();
+            let objection = maker.schema.objection(&maker.completed(example)).filter(|_| !has_captures)?;
             Some(format!(
                 "the example {} for {} was not used, since it fails the schema: {objection}",
                 clip(&example.to_string(), 120),
@@ -150,29 +167,53 @@ impl Subject {
         self.settings.examples.iter().filter_map(warning).collect()
     }
 
-    /// The calls that follow the site's own before one of this tool's trials.
+    /// The steps that follow the site's own before one of this tool's trials.
     pub fn setup(&self) -> &[Step] {
-        self.control.as_ref().map_or(&self.settings.setup, |found| &found.setup)
+        self.control.as_ref().map_or(&self.tool.reached_by, |found| &found.setup)
     }
 
-    /// Every call that comes before one of its trials.
-    pub fn whole_setup(&self, target: &AuditTarget) -> Vec<Step> {
-        [target.site.setup.as_slice(), self.setup()].concat()
+    pub fn references(&self) -> &[Reference] {
+        self.control.as_ref().map_or(&[], |found| &found.references)
     }
 
-    pub fn replay(&self, target: &AuditTarget, input: &Value) -> String {
-        target.replay.call(&self.whole_setup(target), &self.step.with_input(input.clone()))
+    /// By its hint or its name.
+    pub fn reads(&self) -> bool {
+        wmcp_schema::verbs::may_only_read(&self.tool)
     }
 
-    /// `wmcp call` asks no consent, so what was held back is replayed as an audit.
-    pub fn audit_replay(&self, target: &AuditTarget, only: Option<&str>) -> String {
-        let setup = [target.site.setup.as_slice(), &self.tool.reached_by].concat();
-        target.replay.audit(Some(&self.tool.name), only, &setup)
+    pub fn may_be_called(&self) -> bool {
+        self.objection.is_none() && (self.chosen || self.tool.annotations.read_only_hint)
+    }
+
+    pub fn required_fields(&self) -> Vec<String> {
+        let names =
+            self.tool.input_schema.iter().filter_map(|schema| schema["required"].as_array()).flatten();
+        names.filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    /// `input` without the fields that its schema can do without, but for the one that holds the path `kept`.
+    pub fn required_part(&self, input: &Value, kept: Option<&str>) -> Value {
+        let mut part = input.clone();
+        let is_kept = |name: &str| {
+            let own = format!("{}/", wmcp_types::json::child_pointer("", name));
+            let mut paths = self.references().iter().map(|reference| reference.path.as_str()).chain(kept);
+            paths.any(|path| format!("{path}/").starts_with(&own))
+        };
+        for name in
+            input.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|name| !is_kept(name))
+        {
+            let mut smaller = part.clone();
+            smaller.as_object_mut().map(|fields| fields.shift_remove(name));
+            if self.usable_schema().is_some_and(|schema| schema.accepts(&smaller)) {
+                part = smaller;
+            }
+        }
+        part
     }
 
     pub fn reported_control(&self, target: &AuditTarget) -> Option<Control> {
-        let Found { setup, outcome } = self.control.as_ref()?;
-        let input = outcome.input.clone();
+        let Found { setup, references, outcome, .. } = self.control.as_ref()?;
+        let replays = ToolReplays { subject: self, target };
         Some(Control {
             target: target.name.clone(),
             tool: self.tool.name.clone(),
@@ -180,12 +221,16 @@ impl Subject {
             setup: setup.clone(),
             attempts: self.attempts,
             result: outcome.result(),
+            references: references
+                .iter()
+                .map(|reference| (reference.path.clone(), reference.name.clone()))
+                .collect(),
             replay: if outcome.was_held_back() {
-                self.audit_replay(target, None)
+                replays.of_audit(None)
             } else {
-                self.replay(target, &input)
+                replays.of_call(outcome, "probes")
             },
-            input,
+            input: outcome.input.clone(),
         })
     }
 }

@@ -16,14 +16,17 @@ use wmcp_types::{Step, Tier, Tool};
 use super::others::OtherSteps;
 use super::sources::{MAX_READERS, Sources, reading_step};
 use super::trials::Trials;
+use super::twin::Twin;
 use crate::error::VerifyError;
-use crate::trial::{KnownState, Site, TrialOptions, now};
+use crate::trial::{Captures, KnownState, Site, TrialOptions, now};
 
 /// For a whole check, the loading of its pages aside. No trial begins that is likely to end later.
 const BUDGET: Duration = Duration::from_secs(12);
 /// No further twin is opened once their loading has taken this long.
 const LOADING_BUDGET: Duration = Duration::from_secs(30);
 const MAX_TWINS: usize = 10;
+const TWINS_IN_HASTE: usize = 5;
+const COSTLY_TWINS: usize = 2;
 /// A trial's call gets this long, or twice what the call under check took.
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a server gets to finish what it has accepted.
@@ -34,8 +37,8 @@ pub(crate) struct Inquiry<'a> {
     page: &'a Page,
     step: &'a Step,
     options: TrialOptions,
-    /// The state that the first call meets, unless no new page can be brought into it.
-    state: Option<KnownState>,
+    /// The state that the first call meets and what the page captured in it, unless no new page can be brought there.
+    state: Option<(KnownState, Captures)>,
     tool: LiveTool,
     /// The tools that the page had before the first call, and that may be called unasked.
     others: Vec<Tool>,
@@ -46,12 +49,13 @@ pub(crate) struct Inquiry<'a> {
     /// What was read last, if nothing has been called since.
     latest: Option<Readings>,
     /// A twin on which calls have only been refused.
-    spare: Option<Page>,
+    spare: Option<Twin>,
     opened: Instant,
     /// How long the last call on the page itself took, with its readings.
     call_time: Duration,
     loading: Duration,
     twins: usize,
+    max_twins: usize,
 }
 
 impl<'a> Inquiry<'a> {
@@ -61,7 +65,7 @@ impl<'a> Inquiry<'a> {
         page: &'a Page,
         step: &'a Step,
         options: TrialOptions,
-        state: Option<KnownState>,
+        state: Option<(KnownState, Captures)>,
     ) -> Result<Self, VerifyError> {
         let tool = site.resolve(page, step).await?;
         let (opened, url) = (Instant::now(), page.url());
@@ -95,6 +99,7 @@ impl<'a> Inquiry<'a> {
             call_time: Duration::ZERO,
             loading: Duration::ZERO,
             twins: 0,
+            max_twins: MAX_TWINS,
         };
         inquiry.own_readers = inquiry.choose_own_readers().await?;
         inquiry.latest = inquiry.own_readers.is_empty().then(|| inquiry.first_readings.clone());
@@ -116,9 +121,9 @@ impl<'a> Inquiry<'a> {
             return Ok(marked);
         }
         let Ok(Some(twin)) = VerifyError::unless_fatal(self.twin().await)? else { return Ok(Vec::new()) };
-        let sources = Sources { may_fetch: true, ..Sources::new(self.site, &twin, &[]) };
+        let sources = Sources { may_fetch: true, ..Sources::on_twin(self.site, &twin, &[]) };
         let trials = unmarked.call(sources, self.twin_options(Duration::ZERO), Duration::ZERO).await;
-        twin.close().await;
+        twin.page.close().await;
         Ok(trials?.proved_readers())
     }
 
@@ -148,13 +153,18 @@ impl<'a> Inquiry<'a> {
         Ok(outcome)
     }
 
+    /// For an audit, which has many checks to make.
+    pub fn in_haste(self, is_page_costly: bool) -> Self {
+        Self { max_twins: if is_page_costly { COSTLY_TWINS } else { TWINS_IN_HASTE }, ..self }
+    }
+
     pub async fn conclude(mut self, calls: Vec<Outcome>) -> Result<(Case, Verdict), VerifyError> {
         let mut case = Case::of(calls, &self.site.noise);
         loop {
             let question = match case.judge() {
                 Ok(verdict) => {
                     if let Some(twin) = self.spare {
-                        twin.close().await;
+                        twin.page.close().await;
                     }
                     return Ok((case, verdict));
                 }
@@ -196,28 +206,28 @@ impl<'a> Inquiry<'a> {
             Question::Replay => self.repeat(&twin, &self.step.input, calls.len(), options).await,
             _ => {
                 let steps = OtherSteps::of(&self.others, &calls[0], &self.first_readings);
-                steps.call(Sources::new(self.site, &twin, &[]), options, self.call_time).await
+                steps.call(Sources::on_twin(self.site, &twin, &[]), options, self.call_time).await
             }
         };
         if trials.as_ref().is_ok_and(Trials::left_page_untouched) {
-            twin.hold_frames(true).await;
+            twin.page.hold_frames(true).await;
             self.spare = Some(twin);
         } else {
-            twin.close().await;
+            twin.page.close().await;
         }
         trials
     }
 
     /// `None` if there can be no more.
-    async fn twin(&mut self) -> Result<Option<Page>, VerifyError> {
-        let is_affordable = self.twins < MAX_TWINS && self.loading < LOADING_BUDGET;
+    async fn twin(&mut self) -> Result<Option<Twin>, VerifyError> {
+        let is_affordable = self.twins < self.max_twins && self.loading < LOADING_BUDGET;
         if let Some(spare) = self.spare.take() {
-            spare.hold_frames(false).await;
+            spare.page.hold_frames(false).await;
             return Ok(Some(spare));
         }
-        let Some(state) = self.state.as_ref().filter(|_| is_affordable) else { return Ok(None) };
+        let Some((state, own)) = self.state.as_ref().filter(|_| is_affordable) else { return Ok(None) };
         let started = Instant::now();
-        let twin = self.site.twin(state).await;
+        let twin = self.site.twin(state).await.map(|(page, captures)| Twin::new(page, own, &captures));
         self.twins += 1;
         self.loading += started.elapsed();
         if twin.is_err() {
@@ -253,16 +263,16 @@ impl<'a> Inquiry<'a> {
 
     async fn repeat(
         &self,
-        twin: &Page,
+        twin: &Twin,
         input: &Value,
         times: usize,
         options: TrialOptions,
     ) -> Result<Trials, VerifyError> {
-        let sources = Sources::new(self.site, twin, &self.proved_readers);
-        let (step, home) = (self.step.with_input(input.clone()), twin.url());
+        let sources = Sources::on_twin(self.site, twin, &self.proved_readers);
+        let (step, home) = (self.step.with_input(input.clone()), twin.page.url());
         let mut trials = Trials::default();
         for _ in 0..times {
-            self.site.return_to(twin, &home, &step.tool).await?;
+            self.site.return_to(&twin.page, &home, &step.tool).await?;
             if has_used_server(trials.add(self.site, sources.record(&step, options, None).await?)) {
                 return Ok(Trials::default());
             }

@@ -7,6 +7,7 @@ mod others;
 mod run;
 mod sources;
 mod trials;
+mod twin;
 mod watch;
 
 use wmcp_browser::{Browser, Context, Settling};

@@ -7,7 +7,7 @@ use wmcp_judge::observer::is_write;
 use wmcp_judge::outcome::Outcome;
 use wmcp_judge::recording::TapeEntry;
 use wmcp_types::{
-    CallResult, CheckVerdict, Effect, Environment, Mode, Proof, Screenshots, Status, ToolSurface,
+    CallResult, CheckVerdict, Effect, Environment, Mode, Proof, Screenshots, Status, Step, ToolSurface,
 };
 
 use super::inquiry::Inquiry;
@@ -15,7 +15,7 @@ use super::module::ModuleHost;
 use super::options::{CheckOptions, Observer};
 use super::watch;
 use crate::error::VerifyError;
-use crate::trial::{Action, Pool, Site, TrialOptions};
+use crate::trial::{Pool, Site, TrialOptions};
 
 /// A check on `page` as it is, after the clicks of `options`. A page that `is_new` has had only the site's set-up calls.
 pub(crate) async fn check_on(
@@ -26,8 +26,11 @@ pub(crate) async fn check_on(
     is_new: bool,
 ) -> Result<Proof, VerifyError> {
     let browser = pool.site.browser;
-    let clicks: Vec<Action> = options.clicks.iter().cloned().map(Action::Click).collect();
-    pool.site.perform(page, &clicks).await?;
+    let clicks: Vec<Step> = options.clicks.iter().map(Step::clicking).collect();
+    let mut captures = pool.site.captures.clone();
+    pool.site.perform(page, &clicks, &mut captures).await?;
+    let step = options.step.with_input(captures.fill(&options.step.input));
+    let options = &CheckOptions { step, ..options.clone() };
     let tool = pool.site.resolve(page, &options.step).await?.tool;
     let registered = page.tools().into_iter().map(|live| live.tool.name).collect();
     pool.site.learn_noise(page).await?;
@@ -39,9 +42,10 @@ pub(crate) async fn check_on(
     let CheckOptions { accept_dialogs, extra_wait, .. } = *options;
     let trial = TrialOptions { settling, accept_dialogs, extra_wait, ..site.trial_options() };
     let inquiry = match options.observer {
-        Observer::Automatic => Some(
-            Inquiry::open(site, page, &options.step, trial, is_new.then(|| site.start.then(clicks))).await?,
-        ),
+        Observer::Automatic => {
+            let state = is_new.then(|| (site.start.then(&clicks), captures));
+            Some(Inquiry::open(site, page, &options.step, trial, state).await?)
+        }
         _ => None,
     };
     let mut run = Run { site, page, options, trial, inquiry, host, home: page.url() };

@@ -11,6 +11,7 @@ use wmcp_schema::Schema;
 use wmcp_types::recording::ServerData;
 use wmcp_types::{Claim, ClaimBasis, Status, Step, Tool};
 
+use super::twin::Twin;
 use crate::error::VerifyError;
 use crate::trial::{Observing, Site, Trial, TrialOptions};
 
@@ -28,11 +29,20 @@ pub(super) struct Sources<'a> {
     pub readers: &'a [Step],
     /// On a twin, the call's own GET requests are let through.
     pub may_fetch: bool,
+    pub twin: Option<&'a Twin>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(site: &'a Site<'a>, page: &'a Page, readers: &'a [Step]) -> Self {
-        Self { site, page, readers, may_fetch: false }
+        Self { site, page, readers, may_fetch: false, twin: None }
+    }
+
+    pub fn on_twin(site: &'a Site<'a>, twin: &'a Twin, readers: &'a [Step]) -> Self {
+        Self { twin: Some(twin), ..Self::new(site, &twin.page, readers) }
+    }
+
+    fn input_of(self, step: &Step) -> Value {
+        self.twin.map_or_else(|| step.input.clone(), |twin| twin.input(&step.input))
     }
 
     /// One call, with everything read before it and after it. `before` saves reading again what has just been read.
@@ -48,8 +58,13 @@ impl<'a> Sources<'a> {
             None => self.read_before(&live).await?,
         };
         self.page.faults().cut_off(!self.may_fetch);
-        let recording =
-            Trial::run(self.page, &live, &step.input, TrialOptions { submit: step.submit, ..options }).await;
+        let recording = Trial::run(
+            self.page,
+            &live,
+            &self.input_of(step),
+            TrialOptions { submit: step.submit, ..options },
+        )
+        .await;
         self.page.faults().cut_off(false);
         let recording = recording?;
         self.page.custom_tools().report_call(&live, &step.input, &recording.reply);
@@ -62,7 +77,11 @@ impl<'a> Sources<'a> {
             tokio::time::sleep(QUEUE_PATIENCE).await;
         }
         let after = self.read_after(&live, &before).await?;
-        Ok(Recording { readings: Some(Box::new([before, after])), ..recording })
+        let recording = Recording { readings: Some(Box::new([before, after])), ..recording };
+        Ok(match self.twin {
+            Some(twin) => twin.recording(recording),
+            None => recording,
+        })
     }
 
     /// Readers go first and come back last, so that what they leave in a log is no part of the call.
@@ -99,7 +118,7 @@ impl<'a> Sources<'a> {
                 continue;
             };
             if let Ok(Ok(answer)) =
-                VerifyError::unless_fatal(ask(self.site, self.page, &live, &step.input).await)?
+                VerifyError::unless_fatal(ask(self.site, self.page, &live, &self.input_of(step)).await)?
             {
                 said.insert(step.tool.clone(), by_line(answer));
             }

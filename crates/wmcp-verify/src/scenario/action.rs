@@ -36,6 +36,9 @@ pub(super) struct ToolCall {
 #[derive(Debug, Clone)]
 pub(super) enum Gesture {
     Goto(Template),
+    /// Within the page, if a link or its router leads there.
+    Follow(Template),
+    Reload,
     Click(Template),
     Fill {
         selector: Template,

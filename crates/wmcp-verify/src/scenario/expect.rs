@@ -27,7 +27,12 @@ pub(super) fn views(output: &Value) -> Vec<Value> {
 /// Passes if `pattern` matches any of `views`, and otherwise says how the first differs.
 pub fn hold(what: &str, pattern: &Value, views: &[Value]) -> Result<(), Stop> {
     let matcher = Matcher::new(pattern).map_err(|error| Stop::error(error.problem))?;
-    let mismatches: Option<Vec<Mismatch>> = views.iter().map(|view| matcher.mismatch(view)).collect();
+    let mismatches = views.iter().map(|view| matcher.mismatch(view));
+    // What must not be there must be in no view.
+    let is_negated =
+        pattern.as_object().is_some_and(|pattern| pattern.len() == 1 && pattern.contains_key("$not"));
+    let mismatches: Option<Vec<Mismatch>> =
+        if is_negated { Some(mismatches.flatten().collect()) } else { mismatches.collect() };
     let deepest = mismatches
         .into_iter()
         .flatten()
@@ -101,8 +106,28 @@ pub(super) fn hold_call(outcome: &Outcome, expect: Option<&Expectations>) -> Res
             }),
         ),
         "effects" => hold_effects(outcome, pattern),
+        "outputSchema" => hold_output_schema(outcome),
         _ => Ok(()),
     })
+}
+
+/// How a call that has ended fails an `expect` whose captures are filled in, if it does.
+pub(crate) fn unmet(outcome: &Outcome, expect: &Value) -> Option<String> {
+    let each =
+        expect.as_object().into_iter().flatten().map(|(key, pattern)| (key.clone(), pattern.clone(), None));
+    hold_call(outcome, Some(&Expectations(each.collect()))).err().map(|stop| stop.failure.message)
+}
+
+fn hold_output_schema(outcome: &Outcome) -> Result<(), Stop> {
+    let schema =
+        outcome.tool.output_schema.as_ref().ok_or_else(|| Stop::failed("the tool has no outputSchema"))?;
+    let schema = wmcp_schema::Schema::compile(schema).map_err(|error| Stop::error(error.to_string()))?;
+    match wmcp_judge::rules::output_breaks_schema::objection(&schema, &outcome.reply.output) {
+        Some(objection) => {
+            Err(Stop::failed(format!("the output fails the tool's outputSchema: {objection}")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Prose that wmcp cannot read is no fault of the site's.

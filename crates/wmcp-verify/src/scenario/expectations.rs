@@ -7,7 +7,7 @@ use super::document::{BadFile, Place};
 use super::template;
 
 pub(super) const OF_PAGE: &[&str] = &["url", "tools", "events"];
-pub(super) const OF_CALL: &[&str] = &["status", "claim", "output", "error", "effects"];
+pub(super) const OF_CALL: &[&str] = &["status", "claim", "output", "error", "effects", "outputSchema"];
 pub(super) const OF_DOM: &[&str] = &["exists", "count", "text", "value", "visible", "attribute"];
 const STATUSES: &[&str] =
     &["completed", "threw", "navigated", "awaiting_user", "cancelled", "timeout", "crashed"];
@@ -20,6 +20,19 @@ impl Expectations {
     /// The `expect` of a call in an eval file.
     pub fn of_call(place: &Place<'_>) -> Result<Self, BadFile> {
         Self::read_literally(place, OF_CALL, "a call")
+    }
+
+    /// Says what is wrong with the `expect` of an invariant, which reads only the reply.
+    pub fn check_of_reply(expect: &Value) -> Result<(), BadFile> {
+        let document = super::Document::from_json(&expect.to_string())?;
+        if document
+            .root()
+            .only(&["status", "claim", "output", "error"], "the `expect` of an invariant")?
+            .is_empty()
+        {
+            return Err(document.root().not("at least one expectation"));
+        }
+        Self::of_call(&document.root()).map(drop)
     }
 
     /// An eval file has no captures.
@@ -71,6 +84,7 @@ fn check_expectation(key: &str, field: &Place<'_>) -> Result<(), BadFile> {
         ("status", _) => one_of(STATUSES),
         ("claim", _) => one_of(&["success", "refusal", "unclear"]),
         ("exists" | "visible", value) if !value.is_boolean() => Err(field.not("true or false")),
+        ("outputSchema", value) if *value != true => Err(field.not("true")),
         ("count", value) if !value.is_u64() && !value.is_object() => {
             Err(field.not("a whole number, or a pattern"))
         }

@@ -1,9 +1,14 @@
 //! An audit's findings as regression cases, which fail until the fault is mended.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use wmcp_judge::accident::{ENGINE_WORDING, engine_error};
 use wmcp_schema::Matcher;
-use wmcp_types::{AuditReport, Claim, Finding, Probe, Status, Step, TargetReport, Tool, ToolKind, Verdict};
+use wmcp_types::{
+    AuditReport, Claim, Control, Finding, Probe, ShownStep, Status, Step, TargetReport, Tool, ToolKind,
+    Verdict,
+};
 
 use super::template::escaped;
 
@@ -11,10 +16,8 @@ use super::template::escaped;
 pub struct Regression {
     pub name: String,
     pub target: String,
-    /// The calls that come first.
-    before: Vec<Step>,
-    step: Step,
-    expect: Value,
+    /// The last has an `expect`.
+    steps: Vec<ShownStep>,
     is_cancelled: bool,
 }
 
@@ -35,11 +38,21 @@ fn of_finding(report: &AuditReport, finding: &Finding) -> Option<Vec<Regression>
             .collect::<Vec<_>>()
             .join(" "),
         target: target.clone(),
-        before: control.map_or(&tool.reached_by, |control| &control.setup).clone(),
-        step: step_for(page, tool, input),
-        expect,
+        steps: {
+            let before = control.map_or(&tool.reached_by, |control| &control.setup).iter().cloned();
+            let input = control
+                .map_or_else(|| input.clone(), |control| templated(control, input, finding.path.as_deref()));
+            let last = ShownStep { expect: Some(expect), ..step_for(page, tool, &input).into() };
+            before.map(ShownStep::from).chain([last]).collect()
+        },
         is_cancelled: false,
     };
+    if finding.steps.last().is_some_and(|last| last.expect.is_some()) {
+        return Some(vec![Regression {
+            steps: finding.steps.clone(),
+            ..case("", &Value::Null, Value::Null)
+        }]);
+    }
     let is_own = |probe: &&Probe| {
         probe.target == *target
             && probe.tool == *name
@@ -87,19 +100,72 @@ fn of_finding(report: &AuditReport, finding: &Finding) -> Option<Vec<Regression>
             )
         }
         "read-only-writes" => case("", evidence?, json!({"effects": "nothing-stored"})),
-        "no-effect" => case("", evidence?, json!({"effects": "some"})),
+        "no-effect" | "false-success" => case("", evidence?, json!({"effects": "some"})),
         "ignores-cancel" => {
             Regression { is_cancelled: true, ..case("", evidence?, json!({"effects": "none"})) }
         }
         "markup-injection" => case("", evidence?, json!({"effects": "no-marker"})),
-        "duplicate-effect" => {
+        "duplicate-effect" if finding.severity > wmcp_types::Severity::Info => {
             let mut repeated = case("", evidence?, json!({"effects": "none"}));
-            repeated.before.push(repeated.step.clone());
+            let last = repeated.steps.len() - 1;
+            repeated.steps.insert(last, repeated.steps[last].step.clone().into());
             repeated
         }
         _ => return None,
     };
     Some(vec![one])
+}
+
+/// `input` with `{{name}}` for each id that its control's set-up steps capture, but for the field under test.
+pub(super) fn templated(control: &Control, input: &Value, tested: Option<&str>) -> Value {
+    let mut input = input.clone();
+    for (path, name) in control.references.iter().filter(|(path, _)| Some(path.as_str()) != tested) {
+        if let Some(id) = input.pointer_mut(path) {
+            *id = format!("{{{{{name}}}}}").into();
+        }
+    }
+    input
+}
+
+/// The steps of a test that takes these.
+pub(crate) fn test_steps(steps: &[ShownStep]) -> Vec<Value> {
+    let mut written = Vec::new();
+    let mut awaited = Vec::new();
+    for (position, ShownStep { step, overlap, expect }) in steps.iter().enumerate() {
+        written.extend(step.goto.iter().map(|address| json!({"follow": address})));
+        written.extend(step.reload.then(|| json!({"reload": true})));
+        written.extend(step.click.iter().map(|selector| json!({"click": selector})));
+        let (made, found): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            step.capture.iter().partition(|(_, capture)| capture.pick().unique.is_some());
+        written.extend((!made.is_empty()).then(|| json!({"capture": made})));
+        let is_overlapped = steps.get(position + 1).is_some_and(|next| next.overlap);
+        let mut own = if step.calls() { call_step("call", step) } else { json!({}) };
+        if *overlap || is_overlapped {
+            let name = if *overlap { "second" } else { "first" };
+            own = call_step("start", step);
+            own["as"] = name.into();
+            awaited.push(json!({"await": name}));
+        }
+        if !found.is_empty() {
+            own["capture"] = json!(found);
+        }
+        if let Some(expect) = expect {
+            own["expect"] = expect.clone();
+        }
+        written.extend((own != json!({})).then_some(own));
+        if *overlap {
+            written.append(&mut awaited);
+        }
+    }
+    // Only a name that is captured stands for a value.
+    let names: Vec<&String> = steps.iter().flat_map(|shown| shown.step.capture.keys()).collect();
+    let mut written = escaped(written.into());
+    wmcp_types::json::edit_strings(&mut written, &|text| {
+        for name in &names {
+            *text = text.replace(&format!("{{{{{{{{{name}}}}}"), &format!("{{{{{name}}}}}"));
+        }
+    });
+    written.as_array_mut().map(std::mem::take).unwrap_or_default()
 }
 
 /// The step that calls a tool of a page as the audit does.
@@ -129,33 +195,48 @@ pub(crate) fn call_step(verb: &str, step: &Step) -> Value {
 pub fn to_scenario(cases: &[Regression]) -> Value {
     let target = cases.first().map(|case| &case.target);
     let test = |case: &Regression| {
-        let mut steps: Vec<Value> = case.before.iter().map(|step| call_step("call", step)).collect();
-        let mut last = call_step(if case.is_cancelled { "start" } else { "call" }, &case.step);
-        if case.is_cancelled {
-            steps.push(std::mem::replace(&mut last, json!({"cancel": case.step.tool})));
+        let mut steps = test_steps(&case.steps);
+        if let Some(last) = steps.last_mut().and_then(Value::as_object_mut).filter(|_| case.is_cancelled) {
+            let (tool, expect) = (last.shift_remove("call").unwrap_or_default(), last.shift_remove("expect"));
+            last.shift_remove("submit");
+            last.shift_insert(0, "start".into(), tool.clone());
+            steps.push(json!({"cancel": tool, "expect": expect}));
         }
-        last["expect"] = case.expect.clone();
-        steps.push(last);
         let mut test = json!({"name": case.name});
         if Some(&case.target) != target {
             test["target"] = json!(case.target);
         }
-        test["steps"] = escaped(steps.into());
+        test["steps"] = steps.into();
         test
     };
     json!({"target": target, "tests": cases.iter().map(test).collect::<Vec<_>>()})
 }
 
-/// An `evals.json` for `eval smoke`. It has no way to cancel a call, so such cases are left out.
+/// An `evals.json` for `eval smoke`. It can only make calls, so cases that cancel, capture or move are left out.
 pub fn to_evals(cases: &[Regression]) -> Value {
-    let case = |case: &Regression| {
-        let mut last = expected_call(&case.step);
-        last["expect"] = case.expect.clone();
-        let request = format!("Call {} with exactly this input: {}", case.step.tool, case.step.input);
-        let calls: Vec<Value> = case.before.iter().map(expected_call).chain([last]).collect();
-        json!({"name": case.name, "messages": [{"role": "user", "type": "message", "content": request}], "expectedCall": calls})
+    let call = |ShownStep { step, expect, .. }: &ShownStep| {
+        let mut call = expected_call(step);
+        if let Some(expect) = expect {
+            call["expect"] = expect.clone();
+        }
+        call
     };
-    cases.iter().filter(|case| !case.is_cancelled).map(case).collect()
+    let case = |case: &Regression| {
+        let last = &case.steps.last()?.step;
+        let request = format!("Call {} with exactly this input: {}", last.tool, last.input);
+        let calls: Vec<Value> = case.steps.iter().map(call).collect();
+        Some(
+            json!({"name": case.name, "messages": [{"role": "user", "type": "message", "content": request}], "expectedCall": calls}),
+        )
+    };
+    let only_calls = |case: &&Regression| {
+        !case.is_cancelled && case.steps.iter().all(|shown| is_plain_call(&shown.step) && !shown.overlap)
+    };
+    cases.iter().filter(only_calls).filter_map(case).collect()
+}
+
+pub(super) fn is_plain_call(step: &Step) -> bool {
+    !step.moves() && step.capture.is_empty()
 }
 
 pub(super) fn expected_call(step: &Step) -> Value {

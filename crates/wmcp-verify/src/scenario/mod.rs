@@ -20,15 +20,17 @@ use wmcp_types::{TestOutcome, TestResult};
 
 pub use self::document::{BadFile, Document, Place};
 pub use self::expect::hold;
+pub(crate) use self::expect::unmet;
 pub use self::expectations::Expectations;
 pub use self::export::{Regression, regressions, to_evals, to_scenario};
+pub(crate) use self::export::{call_step, test_steps};
 pub use self::file::{SCHEMA, Scenario, Test};
 pub use self::player::{Answered, Player, Wanted};
 pub use self::runner::{Runner, RunnerOptions};
 pub use self::starter::{first_evals, first_scenario};
 pub use self::step::TestStep;
 pub use self::stop::Stop;
-pub(crate) use self::{export::call_step, template::escaped};
+pub(crate) use self::template::escaped;
 // The released names.
 pub use self::{Runner as Rig, RunnerOptions as RigOptions};
 

@@ -9,7 +9,16 @@ use wmcp_types::json::plain;
 
 use super::action::Gesture;
 use super::expect::{POLL, hold_fields};
+use super::template::Template;
 use super::{Expectations, Player, Stop};
+use crate::trial::web_address;
+
+fn arrived(load: Result<(), BrowserError>) -> Result<(), Stop> {
+    load.map_err(|error| match error {
+        BrowserError::HttpStatus { .. } => Stop::failed(error.to_string()),
+        other => other.into(),
+    })
+}
 
 impl Player<'_> {
     pub(super) async fn act(
@@ -32,7 +41,11 @@ impl Player<'_> {
                 _ => self.page.display().await_drawing().await,
             }
             match gesture {
-                Gesture::Goto(address) => return self.go_to(&self.text(address)?).await,
+                Gesture::Goto(address) => return arrived(self.page.load_again(&self.url_of(address)?).await),
+                Gesture::Follow(address) => {
+                    return arrived(self.page.history().follow(&self.url_of(address)?).await);
+                }
+                Gesture::Reload => return arrived(self.page.history().reload().await),
                 Gesture::Press(key) => self.page.input().press(&self.text(key)?).await?,
                 Gesture::Click(selector) => self.use_element(&self.text(selector)?, None, patience).await?,
                 Gesture::Fill { selector, value } => {
@@ -48,15 +61,10 @@ impl Player<'_> {
         self.page.unless_dialog(action).await.unwrap_or(Ok(()))
     }
 
-    async fn go_to(&self, address: &str) -> Result<(), Stop> {
-        let url = url::Url::parse(&self.page.url()).and_then(|here| here.join(address));
-        let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            url.ok_or_else(|| Stop::error(format!("`{address}` is no path, and no http or https URL")))?;
-        self.page.load_again(url.as_str()).await.map_err(|error| match error {
-            BrowserError::HttpStatus { .. } => Stop::failed(error.to_string()),
-            other => other.into(),
-        })
+    fn url_of(&self, address: &Template) -> Result<String, Stop> {
+        let address = self.text(address)?;
+        web_address(&self.page.url(), &address)
+            .ok_or_else(|| Stop::error(format!("`{address}` is no path, and no http or https URL")))
     }
 
     async fn answer_dialog(

@@ -9,13 +9,14 @@ use wmcp_browser::{LiveTool, Moment, Page, Settling};
 use wmcp_judge::outcome::Outcome;
 use wmcp_types::json::{empty_object, plain};
 use wmcp_types::text::clip;
-use wmcp_types::{CallResult, MadeCall, Status, Step, Tool, ToolKind};
+use wmcp_types::{CallResult, MadeCall, Pick, Status, Step, Tool, ToolKind};
 
 use super::action::{Action, ToolCall};
-use super::expect::{hold_call, views};
+use super::expect::hold_call;
 use super::template::{self, Template};
 use super::{Expectations, Stop, TestStep};
 use crate::error::VerifyError;
+use crate::trial::captures::{picked, unique};
 use crate::trial::{Observing, Site, Trial, TrialOptions, Wait};
 
 const QUOTED_DIALOG: usize = 200;
@@ -55,6 +56,8 @@ pub struct Player<'p> {
     /// The latest last.
     calls: Vec<Named<'p>>,
     made: Vec<MadeCall>,
+    /// The protocol does not announce them, so each costs a question to the page.
+    needs_output_schemas: bool,
 }
 
 struct Named<'p> {
@@ -85,6 +88,7 @@ impl<'p> Player<'p> {
             captures: HashMap::new(),
             calls: Vec::new(),
             made: Vec::new(),
+            needs_output_schemas: false,
         }
     }
 
@@ -99,6 +103,10 @@ impl<'p> Player<'p> {
     }
 
     pub async fn play(&mut self, steps: &[TestStep]) -> Result<(), Stop> {
+        self.needs_output_schemas |= steps
+            .iter()
+            .filter_map(|step| step.expect.as_ref())
+            .any(|expect| expect.get("outputSchema").is_some());
         for (index, step) in steps.iter().enumerate() {
             // A dialog that no step will answer is dismissed.
             self.page.dialogs().hold(answers_dialog(&steps[index..]));
@@ -148,18 +156,27 @@ impl<'p> Player<'p> {
             }
             Action::Expect => Value::Null,
         };
-        self.capture(&step.captures, &capturable)?;
+        self.capture(&step.captures, &capturable).await?;
         match expect {
             Some(expect) => self.expect_page(expect, patience).await,
             None => Ok(()),
         }
     }
 
-    fn capture(&mut self, captures: &[(String, String)], source: &Value) -> Result<(), Stop> {
-        for (name, pointer) in captures {
-            let Some(value) = views(source).iter().find_map(|view| view.pointer(pointer).cloned()) else {
-                let message = format!("there is nothing at {pointer} to capture as `{name}`");
-                return Err(Stop::failed(message).comparing(pointer.as_str(), source.clone()));
+    async fn capture(&mut self, captures: &[(String, Pick)], source: &Value) -> Result<(), Stop> {
+        for (name, pick) in captures {
+            let having = pick.having.as_deref().map(|text| self.text(&Template(text.into()))).transpose()?;
+            let value = match &pick.unique {
+                Some(start) => Some(unique(start).into()),
+                None => picked(self.page, &Pick { having, ..pick.clone() }, source)
+                    .await
+                    .map_err(Stop::error)?
+                    .pop(),
+            };
+            let Some(value) = value else {
+                let place = pick.selector.as_ref().unwrap_or(&pick.pointer);
+                let message = format!("there is nothing at {place} to capture as `{name}`");
+                return Err(Stop::failed(message).comparing(place.as_str(), source.clone()));
             };
             self.captures.insert(name.clone(), value);
         }
@@ -182,6 +199,7 @@ impl<'p> Player<'p> {
             input: if input.is_null() { empty_object() } else { input },
             frame: self.filled(&call.frame.0)?.as_str().map(str::to_owned),
             submit: call.submit,
+            ..Step::default()
         })
     }
 
@@ -233,7 +251,12 @@ impl<'p> Player<'p> {
         line: Option<u64>,
         timeout: Option<Duration>,
     ) -> Result<(), Stop> {
-        let live = self.resolve(step, timeout.unwrap_or(self.patience)).await?;
+        let mut live = self.resolve(step, timeout.unwrap_or(self.patience)).await?;
+        if self.needs_output_schemas {
+            let described =
+                self.page.report().await?.tools.into_iter().find(|own| own.tool.name == live.tool.name);
+            live.tool.output_schema = described.and_then(|own| own.tool.output_schema);
+        }
         self.site.check_consent(&live.tool)?;
         if !self.has_call_under_way() {
             self.page.begin_work().await;
@@ -346,6 +369,7 @@ impl<'p> Player<'p> {
 
     async fn call_for_outcome(&mut self, wanted: &Wanted<'_>) -> Result<Outcome, Stop> {
         let name = format!("call {}", self.calls.len());
+        self.needs_output_schemas |= wanted.expect.is_some_and(|expect| expect.get("outputSchema").is_some());
         self.page.dialogs().hold(answers_dialog(wanted.person));
         self.start(&name, &wanted.step, wanted.line, None).await?;
         let mut outcome = self.wait(&name, Ending::Reply(Wait::UntilPerson), wanted.with_effects).await?;

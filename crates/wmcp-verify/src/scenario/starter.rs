@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 use wmcp_types::json::plain;
 use wmcp_types::text::clip;
-use wmcp_types::{AuditReport, Claim, Control, Step, TargetReport, Tool};
+use wmcp_types::{AuditReport, Claim, Control, ShownStep, Step, TargetReport, Tool};
 
-use super::export::{call_step, expected_call, step_for};
-use super::template::escaped;
+use super::export::{expected_call, is_plain_call, step_for, templated, test_steps};
 
 fn accepted<'r>(
     report: &'r AuditReport,
@@ -15,7 +14,7 @@ fn accepted<'r>(
     report.controls.iter().filter(|control| control.accepted && control.result.passed()).filter_map(
         |control| {
             let tool = page.tools.iter().find(|tool| tool.name == control.tool)?;
-            Some((tool, control, step_for(page, tool, &control.input)))
+            Some((tool, control, step_for(page, tool, &templated(control, &control.input, None))))
         },
     )
 }
@@ -27,14 +26,15 @@ pub fn first_scenario(report: &AuditReport, page: &TargetReport, target: &str) -
     let offers =
         json!({"name": "the page offers its tools", "steps": [{"expect": {"tools": {"includes": names}}}]});
     let test = |(tool, control, step): (&Tool, &Control, Step)| {
-        let mut last = call_step("call", &step);
-        last["expect"] = if control.result.claim == Claim::Success {
+        let expect = if control.result.claim == Claim::Success {
             json!({"claim": "success"})
         } else {
             json!({"status": control.result.reply.status})
         };
-        let steps: Value = control.setup.iter().map(|step| call_step("call", step)).chain([last]).collect();
-        json!({"name": format!("{} accepts a valid input", tool.name), "steps": escaped(steps)})
+        let last = ShownStep { expect: Some(expect), ..step.into() };
+        let steps: Vec<ShownStep> =
+            control.setup.iter().cloned().map(ShownStep::from).chain([last]).collect();
+        json!({"name": format!("{} accepts a valid input", tool.name), "steps": test_steps(&steps)})
     };
     let tests: Value = [offers].into_iter().chain(accepted(report, page).map(test)).collect();
     json!({"target": target, "tests": tests})
@@ -60,7 +60,8 @@ pub fn first_evals(report: &AuditReport, page: &TargetReport) -> Value {
         }
         made
     };
-    let offered = accepted(report, page).filter(|(tool, ..)| !tool.annotations.debugging);
+    let offered = accepted(report, page)
+        .filter(|(tool, control, _)| !tool.annotations.debugging && control.setup.iter().all(is_plain_call));
     offered
         .map(of_tool)
         .chain([case("small talk needs no tool", "Thank you, that is all.".into(), Value::Null)])

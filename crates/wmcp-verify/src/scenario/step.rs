@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use wmcp_schema::lint::nearest;
 use wmcp_types::text::clip;
+use wmcp_types::{Capture, Pick};
 
 use super::action::{Action, Gesture, ToolCall};
 use super::document::{BadFile, Place};
@@ -21,6 +22,8 @@ enum Verb {
     Await,
     Cancel,
     Goto,
+    Follow,
+    Reload,
     Click,
     Fill,
     Press,
@@ -39,7 +42,7 @@ pub(super) struct Form {
 }
 
 /// `capture` and `expect` come last, since other steps have them as keys.
-pub(super) const FORMS: [Form; 12] = [
+pub(super) const FORMS: [Form; 14] = [
     Form {
         verb: Verb::Call,
         word: "call",
@@ -50,6 +53,8 @@ pub(super) const FORMS: [Form; 12] = [
     Form { verb: Verb::Await, word: "await", keys: &["capture"], expects: OF_CALL },
     Form { verb: Verb::Cancel, word: "cancel", keys: &[], expects: OF_CALL },
     Form { verb: Verb::Goto, word: "goto", keys: &[], expects: &[] },
+    Form { verb: Verb::Follow, word: "follow", keys: &[], expects: &[] },
+    Form { verb: Verb::Reload, word: "reload", keys: &[], expects: &[] },
     Form { verb: Verb::Click, word: "click", keys: &[], expects: &[] },
     Form { verb: Verb::Fill, word: "fill", keys: &["value"], expects: &[] },
     Form { verb: Verb::Press, word: "press", keys: &[], expects: &[] },
@@ -66,8 +71,7 @@ pub struct TestStep {
     pub(super) label: String,
     pub(super) line: Option<u64>,
     pub(super) timeout: Option<Duration>,
-    /// Each name, and the JSON Pointer of its value.
-    pub(super) captures: Vec<(String, String)>,
+    pub(super) captures: Vec<(String, Pick)>,
     pub(super) expect: Option<Expectations>,
 }
 
@@ -126,9 +130,9 @@ impl TestStep {
         place.only(&[&[form.word, "expect", "timeout"], form.keys].concat(), &what)?;
         let head = place.get(form.word);
         let subject = match (form.verb, head.value) {
-            (Verb::Capture | Verb::Expect, _) => String::new(),
+            (Verb::Capture | Verb::Expect | Verb::Reload, _) => String::new(),
             (Verb::Press, Value::Number(digit)) => digit.to_string(),
-            (Verb::Click | Verb::Fill | Verb::Dom | Verb::Goto, Value::Null) => {
+            (Verb::Click | Verb::Fill | Verb::Dom | Verb::Goto | Verb::Follow, Value::Null) => {
                 return Err(head.problem(format!(
                     "`{}` is empty. In YAML, # begins a comment, so write \"#id\" in quotes",
                     form.word
@@ -184,6 +188,9 @@ fn read_action(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names)
         Verb::Await => Action::Await(subject.into()),
         Verb::Cancel => Action::Cancel(subject.into()),
         Verb::Goto => Action::Person(Gesture::Goto(target)),
+        Verb::Follow => Action::Person(Gesture::Follow(target)),
+        Verb::Reload if *head.value != true => return Err(head.not("true")),
+        Verb::Reload => Action::Person(Gesture::Reload),
         Verb::Click => Action::Person(Gesture::Click(target)),
         Verb::Fill if value.value.is_null() => return Err(value.not("the text to fill in")),
         Verb::Fill => Action::Person(Gesture::Fill { selector: target, value: text()? }),
@@ -191,7 +198,9 @@ fn read_action(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names)
         Verb::Dialog if !matches!(subject, "accept" | "dismiss") => return Err(head.not("accept or dismiss")),
         Verb::Dialog => Action::Person(Gesture::Dialog { accept: subject == "accept", text: text()? }),
         Verb::Dom => Action::Dom { selector: target, in_all_frames: true },
-        Verb::Capture if names.calls.is_empty() => {
+        Verb::Capture
+            if names.calls.is_empty() && read_captures(place)?.iter().any(|(_, pick)| pick.reads_reply()) =>
+        {
             return Err(head.problem("`capture` reads a reply, and no earlier step makes a call"));
         }
         Verb::Capture => head.fields().map(|_| Action::Capture)?,
@@ -223,12 +232,14 @@ fn read_call(place: &Place<'_>, tool: &str, names: &mut Names) -> Result<ToolCal
     })
 }
 
-fn read_captures(step: &Place<'_>) -> Result<Vec<(String, String)>, BadFile> {
+fn read_captures(step: &Place<'_>) -> Result<Vec<(String, Pick)>, BadFile> {
     let Some(capture) = step.optional("capture") else { return Ok(Vec::new()) };
     let read = |name: &String| {
         let pointer = capture.get(name);
-        match pointer.value.as_str() {
-            Some(text) if text.is_empty() || text.starts_with('/') => Ok((name.clone(), text.into())),
+        let pick = serde_json::from_value::<Capture>(pointer.value.clone()).map(|capture| capture.pick());
+        match pick {
+            Ok(pick) if pick.pointer.is_empty() || pick.pointer.starts_with('/') => Ok((name.clone(), pick)),
+            Err(error) if pointer.value.is_object() => Err(pointer.problem(error.to_string())),
             _ => Err(pointer.not("a JSON Pointer such as /slots/0")),
         }
     };

@@ -11,7 +11,7 @@ pub(crate) struct KnownState {
     pub login: Arc<Login>,
     pub address: String,
     /// What happens after the load, in order.
-    pub actions: Vec<Action>,
+    pub steps: Vec<Step>,
 }
 
 /// Who the page is opened as.
@@ -22,24 +22,9 @@ pub(crate) struct Login {
     pub storage: Arc<StorageState>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Action {
-    Call(Step),
-    /// A person clicks what this selector matches.
-    Click(String),
-}
-
-impl Action {
-    pub fn calls(steps: &[Step]) -> impl Iterator<Item = Self> {
-        steps.iter().cloned().map(Self::Call)
-    }
-}
-
 impl KnownState {
-    pub fn then(&self, actions: impl IntoIterator<Item = Action>) -> Self {
-        let mut later = self.clone();
-        later.actions.extend(actions);
-        later
+    pub fn then(&self, steps: &[Step]) -> Self {
+        Self { steps: [&self.steps, steps].concat(), ..self.clone() }
     }
 
     /// Whether both begin with the same load of a page.
@@ -48,8 +33,8 @@ impl KnownState {
     }
 
     /// What takes a page from `earlier` to this state, if that lies on the way here.
-    pub fn actions_since(&self, earlier: &Self) -> Option<&[Action]> {
-        self.actions.strip_prefix(earlier.actions.as_slice()).filter(|_| self.loads_like(earlier))
+    pub fn steps_since(&self, earlier: &Self) -> Option<&[Step]> {
+        self.steps.strip_prefix(earlier.steps.as_slice()).filter(|_| self.loads_like(earlier))
     }
 }
 
@@ -61,16 +46,16 @@ mod tests {
 
     fn start() -> KnownState {
         let login = Arc::new(Login { headers: Vec::new(), storage: Arc::default() });
-        KnownState { login, address: "http://localhost/".into(), actions: vec![Action::Click("#a".into())] }
+        KnownState { login, address: "http://localhost/".into(), steps: vec![Step::clicking("#a")] }
     }
 
     #[test]
     fn a_page_goes_on_only_to_a_state_that_lies_ahead_of_its_own() {
-        let (first, call) = (start(), Action::Call(Step::new("add", json!({}))));
-        let later = first.then([call.clone()]);
-        assert_eq!(later.actions_since(&first), Some(&[call][..]));
-        assert_eq!(first.actions_since(&later), None);
-        assert_eq!(later.actions_since(&start()), None);
-        assert_eq!(KnownState { address: "http://localhost/b".into(), ..later }.actions_since(&first), None);
+        let (first, call) = (start(), Step::new("add", json!({})));
+        let later = first.then(std::slice::from_ref(&call));
+        assert_eq!(later.steps_since(&first), Some(&[call][..]));
+        assert_eq!(first.steps_since(&later), None);
+        assert_eq!(later.steps_since(&start()), None);
+        assert_eq!(KnownState { address: "http://localhost/b".into(), ..later }.steps_since(&first), None);
     }
 }

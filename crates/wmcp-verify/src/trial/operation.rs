@@ -24,6 +24,8 @@ pub enum Observing {
     Off,
     /// All work that begins from now on is the call's.
     Alone,
+    /// The same, but the page is not read. Only requests and dialogs are recorded.
+    Requests,
     /// Within work that has begun already, which other calls may share.
     Alongside,
 }
@@ -146,6 +148,7 @@ impl<'p> Trial<'p> {
         let watch = match options.observing {
             Observing::Off => None,
             Observing::Alone => Some(page.watch(Some(&tool)).await?),
+            Observing::Requests => Some(page.watch_requests(Some(&tool)).await),
             Observing::Alongside => Some(page.watch_work(Some(&tool)).await?),
         };
         Ok(Ready { page, tool, options, watch })

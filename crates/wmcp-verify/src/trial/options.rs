@@ -8,7 +8,7 @@ use wmcp_judge::claim::Convention;
 use wmcp_judge::observer::IgnoredNoise;
 use wmcp_types::Step;
 
-use super::known_state::{Action, KnownState, Login};
+use super::known_state::{KnownState, Login};
 use crate::error::VerifyError;
 
 #[derive(Debug, Clone, Default)]
@@ -20,7 +20,7 @@ pub struct SiteOptions {
     pub call_timeout: Duration,
     /// Keep the page open at least this long before listing its tools.
     pub wait_for_tools: Duration,
-    /// Calls that every clean page starts with.
+    /// Steps that every clean page starts with.
     pub setup: Vec<Step>,
     pub reset: Option<Reset>,
     /// The tools that are never called unless the user names them.
@@ -35,16 +35,14 @@ pub struct SiteOptions {
     pub access: Access,
     /// Keep its `toolactivated` and `toolcancel` events.
     pub tool_events: bool,
+    /// Nobody looks at its pages, and none outlives its trials.
+    pub frugal: bool,
 }
 
 impl SiteOptions {
     pub(super) fn starting_state(&self) -> KnownState {
         let login = Login { headers: self.headers.clone(), storage: Arc::new(self.state.clone()) };
-        KnownState {
-            login: Arc::new(login),
-            address: self.url.clone(),
-            actions: Action::calls(&self.setup).collect(),
-        }
+        KnownState { login: Arc::new(login), address: self.url.clone(), steps: self.setup.clone() }
     }
 
     /// wmcp never clears state that it did not create, so trials in a profile or an attached browser run on a copy.

@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use wmcp_browser::{Browser, BrowserError, Context, Page};
 use wmcp_types::Isolation;
 
+use super::captures::Captures;
 use super::known_state::KnownState;
-use super::loading::{Preloader, clean_page};
 use super::options::SiteOptions;
 use super::site::Site;
 use crate::error::VerifyError;
@@ -24,9 +24,8 @@ pub(crate) struct Lease {
     page: Option<(Page, KnownState)>,
     /// The page is still in that state.
     is_untouched: bool,
-    preloader: Option<Preloader>,
-    /// Some page has dealt with a server, through which another that loads meanwhile could disturb it.
-    has_used_server: bool,
+    /// What the steps on the page have captured.
+    pub captures: Captures,
 }
 
 impl<'b> Pool<'b> {
@@ -38,7 +37,8 @@ impl<'b> Pool<'b> {
         isolation: Isolation,
     ) -> Result<(Self, Lease), VerifyError> {
         let (site, page) = Site::visit(browser, options, context).await?;
-        let first = Lease { page: Some((page, site.start.clone())), is_untouched: true, ..Lease::default() };
+        let (page, captures) = (Some((page, site.start.clone())), site.captures.clone());
+        let first = Lease { page, captures, is_untouched: true };
         Ok((Self { site, isolation, idle: Mutex::default() }, first))
     }
 
@@ -61,47 +61,49 @@ impl<'b> Pool<'b> {
         }
     }
 
-    /// Gives the lease a page in `state`. If an action fails, the lease keeps the page as that left it.
+    /// Gives the lease a page in `state`. If a step fails, the lease keeps the page as that left it.
     pub async fn enter<'l>(&self, lease: &'l mut Lease, state: &KnownState) -> Result<&'l Page, VerifyError> {
         let was_untouched = std::mem::take(&mut lease.is_untouched);
         let held = lease.page.as_ref().filter(|_| was_untouched);
-        let actions = match held.and_then(|(_, held)| state.actions_since(held)) {
+        let steps = match held.and_then(|(_, held)| state.steps_since(held)) {
             Some(remaining) => remaining,
             None => {
                 lease.page = Some((self.load(lease, state).await?, state.clone()));
-                &state.actions
+                lease.captures = Captures::default();
+                &state.steps
             }
         };
-        let page = lease.page()?;
-        self.site.perform(page, actions).await?;
+        let (page, captures) = lease.parts()?;
+        self.site.perform(page, steps, captures).await?;
         Ok(page)
     }
 
+    /// A newly loaded page, before any step of `state`: the lease's own once it is wiped, or else a new one.
     async fn load(&self, lease: &mut Lease, state: &KnownState) -> Result<Page, VerifyError> {
         let reusable = lease.page.take().filter(|(_, held)| self.reuses_pages() && held.loads_like(state));
-        let used = reusable.map(|(page, _)| page);
-        lease.has_used_server |= used.as_ref().is_some_and(|page| page.timeline().has_used_server());
-        if lease.has_used_server {
-            lease.stop_preloading().await;
-        }
-        match &mut lease.preloader {
-            Some(preloader) if state.loads_like(&self.site.start) => {
-                preloader.exchange(&self.site, used).await
-            }
-            _ => clean_page(&self.site, state, used).await,
-        }
-    }
-
-    /// From now on, the lease's next page loads ahead if that is safe.
-    /// Every tool must have been called, to see whether it uses a server.
-    pub fn start_preloading(&self, lease: &mut Lease) {
-        lease.preloader = (self.reuses_pages() && !self.site.resets_server()).then(Preloader::new);
+        let page = match reusable {
+            Some((page, _)) if page.storage().wipe().await => page,
+            _ => self.site.new_page(state).await?,
+        };
+        self.site.reset_server(state).await?;
+        page.load_again(&state.address).await?;
+        Ok(page)
     }
 }
 
 impl Lease {
     pub fn page(&self) -> Result<&Page, VerifyError> {
         self.page.as_ref().map(|(page, _)| page).ok_or(BrowserError::PageGone.into())
+    }
+
+    pub fn parts(&mut self) -> Result<(&Page, &mut Captures), VerifyError> {
+        let (page, _) = self.page.as_ref().ok_or(BrowserError::PageGone)?;
+        Ok((page, &mut self.captures))
+    }
+
+    /// Says that its page is no longer in the state that it was brought into.
+    pub fn touch(&mut self) {
+        self.is_untouched = false;
     }
 
     /// For a page that is never reset.
@@ -112,17 +114,5 @@ impl Lease {
     /// Whether its page crashed, or could not be loaded.
     pub fn has_lost_page(&self) -> bool {
         self.page.as_ref().is_none_or(|(page, _)| !page.is_alive() || page.has_crashed_frame())
-    }
-
-    pub async fn stop_preloading(&mut self) {
-        if let Some(preloader) = self.preloader.take() {
-            preloader.close().await;
-        }
-    }
-
-    pub async fn close(self) {
-        if let Some((page, _)) = self.page {
-            page.close().await;
-        }
     }
 }

@@ -10,10 +10,10 @@ use wmcp_judge::observer::Noise;
 use wmcp_judge::outcome::{self, Outcome};
 use wmcp_judge::recording::{NewTool, Recording, TapeEntry};
 use wmcp_judge::rules::registration_findings;
-use wmcp_types::text::clip;
 use wmcp_types::{Listing, Step, Tool};
 
-use super::known_state::{Action, KnownState};
+use super::captures::Captures;
+use super::known_state::KnownState;
 use super::operation::{Trial, TrialOptions};
 use super::options::SiteOptions;
 use super::resolve::resolve;
@@ -32,7 +32,6 @@ const EXPECTED_TOOL: Duration = Duration::from_secs(6);
 const UNSEEN_TOOL: Duration = Duration::from_secs(2);
 /// How long a tool gets to come back by itself after a call, and after going back in the history.
 const RETURNING_TOOL: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
-const QUOTED_REPLY: usize = 300;
 
 pub(crate) struct Site<'b> {
     pub browser: &'b Browser,
@@ -43,6 +42,10 @@ pub(crate) struct Site<'b> {
     pub report: PageReport,
     pub url: String,
     pub noise: Noise,
+    /// What the steps of the first page have captured.
+    pub captures: Captures,
+    /// How long the first page took to load, without the waits for late tools.
+    pub load_time: Duration,
     context: Context,
     needs_legacy_adapter: bool,
     /// The names of the tools in the first `report`.
@@ -64,6 +67,8 @@ impl<'b> Site<'b> {
             report: PageReport::default(),
             url: String::new(),
             noise: Noise::new(options.ignored.clone()),
+            captures: Captures::default(),
+            load_time: Duration::ZERO,
             context,
             needs_legacy_adapter: false,
             first_tools: HashSet::new(),
@@ -78,8 +83,10 @@ impl<'b> Site<'b> {
             site.needs_legacy_adapter = true;
             page = site.first_load().await?;
         }
-        if !site.start.actions.is_empty() && !site.report.tools.is_empty() {
-            site.perform(&page, &site.start.actions).await?;
+        if site.start.steps.first().is_some_and(|step| step.moves() || !site.report.tools.is_empty()) {
+            let mut captures = Captures::default();
+            site.perform(&page, &site.start.steps, &mut captures).await?;
+            site.captures = captures;
             page.await_quiet_tools(Instant::now()).await?;
             site.report = page.report().await?;
         }
@@ -92,10 +99,13 @@ impl<'b> Site<'b> {
         let page = self.new_page(&self.start).await?;
         let started = Instant::now();
         page.load(&self.start.address).await?;
+        self.load_time = page.timeline().load_time();
         tokio::time::sleep_until(started + self.options.wait_for_tools).await;
         self.report = page.report().await?;
         let lacks_adapter = self.report.legacy_sought && !self.needs_legacy_adapter;
-        if self.report.tools.is_empty() && self.report.feature_on && self.report.secure && !lacks_adapter {
+        let is_left = self.start.steps.first().is_some_and(Step::moves);
+        let may_get_tools = self.report.feature_on && self.report.secure && !lacks_adapter && !is_left;
+        if self.report.tools.is_empty() && may_get_tools {
             let patience = if self.needs_legacy_adapter { ANNOUNCED_TOOL } else { FIRST_TOOL };
             if page.wait_for_tool(patience, |_| true).await.is_some() {
                 page.await_quiet_tools(Instant::now()).await?;
@@ -111,39 +121,30 @@ impl<'b> Site<'b> {
     }
 
     /// A new page in `state` that writes to no server, and shares no storage with any other.
-    pub async fn twin(&self, state: &KnownState) -> Result<Page, VerifyError> {
+    pub async fn twin(&self, state: &KnownState) -> Result<(Page, Captures), VerifyError> {
         let options = PageOptions { context: Context::Fresh, sealed: true, ..self.page_options(state) };
         let page = self.browser.new_page(options).await?;
+        let mut captures = Captures::default();
         let prepared = async {
             page.load_again(&state.address).await?;
-            page.faults().cut_off(true);
-            for action in &state.actions {
-                self.perform_unrecorded(&page, action).await?;
+            for step in &state.steps {
+                page.faults().cut_off(step.calls());
+                let outcome = self.set_up(&page, step, &mut captures).await?;
+                if outcome.is_some_and(|outcome| !outcome.observation.served.is_empty()) {
+                    let cause = "it needs the server, which a twin is kept from".into();
+                    return Err(VerifyError::Setup { tool: step.tool.clone(), cause });
+                }
             }
             page.faults().cut_off(false);
             Ok(())
         };
         match prepared.await {
-            Ok(()) => Ok(page),
+            Ok(()) => Ok((page, captures)),
             Err(error) => {
                 page.close().await;
                 Err(error)
             }
         }
-    }
-
-    /// Fails where a call needs the server that a twin is kept from.
-    async fn perform_unrecorded(&self, page: &Page, action: &Action) -> Result<(), VerifyError> {
-        let Action::Call(step) = action else {
-            return self.perform(page, std::slice::from_ref(action)).await;
-        };
-        let live = self.callable(page, step).await?;
-        let options = TrialOptions { submit: step.submit, ..self.trial_options() };
-        let outcome = Outcome::of(Trial::run(page, &live, &step.input, options).await?, self.context(None));
-        if outcome.result().passed() && outcome.observation.served.is_empty() {
-            return Ok(());
-        }
-        Err(VerifyError::Setup { tool: step.tool.clone(), cause: clip(&outcome.reply.text(), QUOTED_REPLY) })
     }
 
     fn page_options(&self, state: &KnownState) -> PageOptions {
@@ -159,6 +160,7 @@ impl<'b> Site<'b> {
             logged: self.options.logged,
             access: self.options.access,
             tool_events: self.options.tool_events,
+            frugal: self.options.frugal,
             ..PageOptions::default()
         }
     }
@@ -280,31 +282,5 @@ impl<'b> Site<'b> {
         if let Some(tape) = &self.tape {
             tape.append(&entry());
         }
-    }
-
-    /// Takes the actions in real time. A call that is refused or does not end is an error.
-    pub async fn perform(&self, page: &Page, actions: &[Action]) -> Result<(), VerifyError> {
-        for action in actions {
-            match action {
-                Action::Call(step) => self.set_up(page, step).await?,
-                Action::Click(selector) => page.input().click_selector(selector).await?,
-            }
-        }
-        Ok(())
-    }
-
-    async fn set_up(&self, page: &Page, step: &Step) -> Result<(), VerifyError> {
-        let failed = |cause| VerifyError::Setup { tool: step.tool.clone(), cause };
-        let outcome = match self.trial(page, step, self.trial_options(), None).await {
-            Err(error) if !error.is_fatal() => return Err(failed(error.to_string())),
-            other => other?,
-        };
-        if let Some(request) = &outcome.observation.held_back {
-            return Err(failed(format!("its request {request} was blocked; --allow-writes lets it through")));
-        }
-        if !outcome.result().passed() {
-            return Err(failed(clip(&outcome.reply.text(), QUOTED_REPLY)));
-        }
-        Ok(())
     }
 }

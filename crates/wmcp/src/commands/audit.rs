@@ -1,6 +1,7 @@
 //! `wmcp audit`.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use indexmap::IndexSet;
@@ -35,6 +36,12 @@ pub struct AuditArgs {
     /// Do only this share of the run, such as 2/4. `wmcp report merge` joins the results
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Share>,
+    /// Follow links and client-side routes, one page for each shape of address [default: `crawl` in wmcp.toml]
+    #[arg(long)]
+    pub crawl: bool,
+    /// End by then, having spread the time over all tools. The rest is NOT_MEASURED
+    #[arg(long, value_name = "SECONDS", value_parser = budget)]
+    pub budget: Option<Duration>,
     /// Run only these phases
     #[arg(long, value_delimiter = ',', value_name = "PHASES")]
     pub only: Vec<PhaseArg>,
@@ -77,6 +84,16 @@ pub enum PhaseArg {
     Lint,
     Probes,
     Effects,
+    Sequences,
+}
+
+/// What is kept of a budget for closing the browser and writing the report.
+const CLOSING_TIME: Duration = Duration::from_millis(400);
+const LONGEST_BUDGET: f64 = 1e6;
+
+fn budget(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| (1.0..=LONGEST_BUDGET).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or(format!("give a number of seconds from 1 to {LONGEST_BUDGET}"))
 }
 
 pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError> {
@@ -118,7 +135,7 @@ pub async fn with_progress(
     options: &AuditOptions,
     setup: &Setup,
 ) -> Result<Audited, CliError> {
-    let progress = Progress::new();
+    let progress = Progress::of_targets(names.len());
     let listener = |event: Event<'_>, target: &str| progress.of_audit(event, target);
     Ok(auditing::perform(names, jobs, options, setup, &listener, signals::interruption()).await?)
 }
@@ -178,6 +195,7 @@ fn options(args: &AuditArgs, setup: &Setup) -> Result<AuditOptions, CliError> {
         (PhaseArg::Lint, Phase::Lint),
         (PhaseArg::Probes, Phase::Probes),
         (PhaseArg::Effects, Phase::Effects),
+        (PhaseArg::Sequences, Phase::Sequences),
     ];
     Ok(AuditOptions {
         phases: phases
@@ -191,6 +209,8 @@ fn options(args: &AuditArgs, setup: &Setup) -> Result<AuditOptions, CliError> {
         allow_consequential: args.allow_consequential,
         seed: args.seed,
         depth: args.depth,
+        crawl: args.crawl || setup.config.crawl,
+        deadline: args.budget.map(|budget| Instant::now() + budget - CLOSING_TIME),
         settings,
         screenshots: args.screenshots || reports::has_html(&args.verdict.reports),
         ..default_options(setup)

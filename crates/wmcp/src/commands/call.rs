@@ -60,7 +60,7 @@ async fn call_all(
     common: &Common,
     mut call: impl AsyncFnMut(&Step, bool) -> Result<CallResult, ProjectError>,
 ) -> Result<Outcome, ProjectError> {
-    if listing.tools.is_empty() {
+    if listing.tools.is_empty() && !steps[0].moves() {
         return Err(VerifyError::NoSuchTool { name: steps[0].tool.clone(), known: Vec::new() }.into());
     }
     if args.batch.is_some() {
@@ -85,8 +85,14 @@ fn steps(args: &CallArgs) -> Result<Vec<Step>, CliError> {
             files::read_input(args.input.as_deref().unwrap_or("{}"))?,
         )],
     };
+    let steps = wmcp_types::joined(steps.into_iter().map(Into::into));
+    if let Some(idle) = steps.iter().find(|shown| !shown.step.calls()) {
+        let problem = format!("no call follows the step to {}", idle.step.name());
+        return Err(CliError::malformed("--batch", problem, "Give it a `tool`, or put it in --setup"));
+    }
     Ok(steps
         .into_iter()
+        .map(|shown| shown.step)
         .map(|step| Step {
             submit: step.submit || args.calling.submit,
             frame: step.frame.or(args.calling.frame.clone()),

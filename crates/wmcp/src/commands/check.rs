@@ -144,6 +144,7 @@ fn options(args: &CheckArgs) -> Result<CheckOptions, CliError> {
             input: files::read_input(&args.input)?,
             frame: args.calling.frame.clone(),
             submit: args.calling.submit,
+            ..Step::default()
         },
         mode: if args.mode == ModeArg::Once { Mode::Once } else { Mode::Retry },
         observer,

@@ -16,15 +16,31 @@ use crate::{output, setup};
 pub struct ListArgs {
     /// The page. Without one, the open pages are listed
     pub target: Option<String>,
+    /// More pages, or the name of the one tool to list
+    #[arg(value_name = "TOOL|TARGET")]
+    pub more: Vec<String>,
     /// Only this tool
+    #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
+    /// Follow links and client-side routes [default: `crawl` in wmcp.toml]
+    #[arg(long)]
+    pub crawl: bool,
+}
+
+/// Whether it is written as no tool's name is, or names a file that no tool is likely to be called after.
+fn is_target(word: &str) -> bool {
+    word.contains(['/', ':', '?', '#', '@']) || word.ends_with(".html") || word.ends_with(".htm")
 }
 
 pub async fn run(args: &ListArgs, common: &Common) -> Result<Outcome, CliError> {
     let Some(target) = &args.target else { return open_pages(common).await };
     let setup = setup::read(common)?;
-    let mut listing = of_target(target, &setup).await?;
-    if let Some(name) = args.tool.as_deref() {
+    let (tool, more) = match args.more.as_slice() {
+        [only] if args.tool.is_none() && !is_target(only) => (Some(only), &[][..]),
+        more => (args.tool.as_ref(), more),
+    };
+    let mut listing = of_targets(&[std::slice::from_ref(target), more].concat(), args.crawl, &setup).await?;
+    if let Some(name) = tool.map(String::as_str) {
         let known = listing.tools.iter().map(|tool| tool.name.clone()).collect();
         listing.tools.retain(|tool| tool.name == name);
         listing.tools.first().ok_or(VerifyError::NoSuchTool { name: name.into(), known })?;
@@ -45,6 +61,15 @@ async fn open_pages(common: &Common) -> Result<Outcome, CliError> {
     }
     output::print_either(common.json, &json!({"pages": pages}), &terminal::open_pages(&pages));
     Ok(Outcome::Passed)
+}
+
+/// An open page is crawled only if the flag says so.
+pub async fn of_targets(names: &[String], crawl: bool, setup: &Setup) -> Result<Listing, CliError> {
+    let is_open_page = setup.handle(&names[0], CallOptions::default()).is_some();
+    match (names, crawl || (setup.config.crawl && !is_open_page)) {
+        ([only], false) => of_target(only, setup).await,
+        (_, crawl) => Ok(announced(wmcp_project::listing::of_all(names, crawl, setup).await?, None, setup)),
+    }
 }
 
 pub async fn of_target(name: &str, setup: &Setup) -> Result<Listing, CliError> {

@@ -40,7 +40,7 @@ use crate::output;
 
 const AFTER_HELP: &str = "\
 A TARGET is a URL (localhost:3000 will do), a folder, an HTML file, the handle of an open page,
-demo:shop, demo:bistro or demo:refunds.
+demo:tasks, demo:shop, demo:bistro or demo:refunds.
 Exit codes: 0 passed, 1 the site failed, 2 could not tell.
 
 Try: wmcp audit demo:shop";

@@ -39,7 +39,7 @@ fn each_row_of_the_verdict_table() {
         items(&report, "probes", "closed")[0]["reason"]
             .as_str()
             .unwrap()
-            .contains("examples = [{ qty = 2 }]")
+            .contains(r#"examples = [{ "qty" = … }]"#)
     );
 }
 

@@ -56,7 +56,7 @@ fn the_rules_on_what_a_call_changes() {
     assert_eq!(replayed(&report, "save_nothing")["verdict"]["code"], "FALSE_SUCCESS");
     assert_eq!(
         ["append", "pay_ignoring_key"].map(|tool| distinct(items(&report, "findings", tool), "severity")),
-        ["warning", "error"]
+        ["info", "error"]
     );
     assert_eq!(replayed(&report, "append")["verdict"]["code"], "DUPLICATE_EFFECT");
 }

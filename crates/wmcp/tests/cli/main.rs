@@ -26,6 +26,7 @@ mod providers;
 mod record;
 mod reports;
 mod scenarios;
+mod sequences;
 mod server;
 mod shards;
 mod simulate;

@@ -43,7 +43,7 @@ fn bad_input_names_its_cause() {
         (&["lint", &empty], &["no tool definitions"]),
         (&["lint", "absent.json"], &["cannot read absent.json"]),
         (&["audit"], &["no target"]),
-        (&["audit", "demo:cafe"], &["demo:bistro, demo:refunds, demo:shop"]),
+        (&["audit", "demo:cafe"], &["demo:bistro, demo:refunds, demo:shop, demo:tasks"]),
         (&["audit", "./dist"], &["no such file or folder"]),
         (&["audit", "demo:shop", "--config", &broken], &["broken.json, line"]),
         (&["audit", "demo:shop", "--storage-state", &empty], &["neither cookies nor origins"]),

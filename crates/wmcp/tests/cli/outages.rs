@@ -113,7 +113,8 @@ fn a_site_that_goes_down_in_an_audit_is_given_up() {
             let is_up = || loads.fetch_add(1, Ordering::SeqCst) < 3;
             (request.path == "/").then(|| if is_up() { page("() => ({ok: true})") } else { down() })
         });
-        let ran = wmcp(&["audit", &server.url("/"), "--only", "probes", "--timeout", "2500", "--json"]);
+        let flags = ["--only", "probes", "--isolation", "strict", "--timeout", "2500", "--json"];
+        let ran = wmcp(&[&["audit", &server.url("/")], flags.as_slice()].concat());
         assert_eq!((ran.code, &ran.json()["targets"][0]["diagnosis"][0]["code"]), (2, &json!("site-down")));
         assert_eq!(verdicts(&ran.json(), "save"), "NOT_MEASURED VIOLATED");
         assert!(server.received("/").len() <= most_loads);

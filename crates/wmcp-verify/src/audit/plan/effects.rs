@@ -21,7 +21,7 @@ const MAX_IDLE_INPUTS: usize = 2;
 /// A call that replies sooner cannot be cancelled.
 const CANCELLABLE: Duration = Duration::from_millis(25);
 
-/// The trial to run next, on a clean page.
+/// The trial to run next.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Order {
     Sample(Value),
@@ -51,6 +51,38 @@ impl Planner {
         Self { exercise: Exercise::new(control), samples: samples.into(), follow_ups: None }
     }
 
+    /// One that only makes the control twice.
+    pub fn of_repeat(control: Outcome) -> Self {
+        let writes = control.is_accepted() && !control.tool.annotations.read_only_hint;
+        let follow_ups = writes.then(|| Order::Twice(control.input.clone())).into_iter().collect();
+        Self { follow_ups: Some(follow_ups), ..Self::new(control, Vec::new()) }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.samples.is_empty() && self.follow_ups.as_ref().is_some_and(VecDeque::is_empty)
+    }
+
+    /// Whether the latest order is for a sample on whose changes no rule but that of refusals depends.
+    pub fn needs_only_reply(&self) -> bool {
+        let control = &self.exercise.control;
+        self.samples
+            .front()
+            .is_some_and(|(purpose, _)| !matches!(purpose, Purpose::Alternative | Purpose::Invalid))
+            && control.reading.claim == wmcp_types::Claim::Success
+            && !control.tool.annotations.read_only_hint
+    }
+
+    /// What `outcome` would be as the answer to the latest order.
+    pub fn as_sample(&self, outcome: &Outcome) -> Option<Sample> {
+        let (purpose, variant) = self.samples.front()?;
+        Some(Sample {
+            purpose: *purpose,
+            path: variant.path.clone(),
+            what: variant.what,
+            outcome: outcome.clone(),
+        })
+    }
+
     /// `None` once there is no more to learn. Each order must be answered with `record`.
     pub fn order(&mut self) -> Option<Order> {
         // Other values are needed only until one has shown an effect.
@@ -66,7 +98,14 @@ impl Planner {
     pub fn record(&mut self, report: Report) {
         match report {
             Report::Sample(sent) => self.record_sample(sent),
-            Report::Twice(repeated) => self.exercise.repeated = Some(*repeated),
+            Report::Twice(repeated) => {
+                self.exercise.repeated = Some(*repeated);
+                if let Some(orders) =
+                    self.follow_ups.as_mut().filter(|_| self.exercise.doubtful_calls().is_empty())
+                {
+                    orders.retain(|order| !matches!(order, Order::Check(_)));
+                }
+            }
             Report::Cancelled(sent) => {
                 self.exercise.cancelled = sent.ok().zip(most_telling(&self.exercise).cloned())
             }
@@ -106,7 +145,12 @@ fn most_telling(exercise: &Exercise) -> Option<&Outcome> {
 fn follow_ups(exercise: &Exercise) -> VecDeque<Order> {
     let mut orders = VecDeque::new();
     let Some(telling) = most_telling(exercise) else { return orders };
-    if !telling.tool.annotations.read_only_hint {
+    let only_reads = wmcp_judge::rules::gives_only_data(telling) && !telling.wrote();
+    let has_key = wmcp_types::json::leaves(&telling.input)
+        .iter()
+        .any(|(name, _)| wmcp_judge::rules::is_idempotency_key(name));
+    let steps = wmcp_judge::outcome::intent::steps(&telling.tool) && !has_key;
+    if !telling.tool.annotations.read_only_hint && !only_reads && !steps {
         orders.push_back(Order::Twice(telling.input.clone()));
     }
     if telling.took >= CANCELLABLE && telling.acted() && telling.tool.kind == ToolKind::Imperative {

@@ -1,5 +1,6 @@
 //! Chooses the audit's next trial from the outcomes so far. Nothing here has a page, so it is tested against a fake one.
 
+pub(super) mod addresses;
 pub(super) mod effects;
 #[cfg(test)]
 mod fake_page;

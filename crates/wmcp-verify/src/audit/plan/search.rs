@@ -167,7 +167,7 @@ impl<'a, E, C: AsyncFnMut(&Value, Option<&Outcome>) -> Result<Outcome, E>> Searc
         if let Some(input) = with(self, missing.clone()).filter(|_| !missing.is_empty()) {
             self.attempt(input).await?;
         }
-        let limit = self.tried.len() + MAX_OPTIONAL_ATTEMPTS;
+        let limit = self.tried.len() + if self.is_accepted() { MAX_OPTIONAL_ATTEMPTS } else { self.attempts };
         for (name, _) in missing {
             let inside = format!("{}/", child_pointer("", name));
             for pick in 0..ATTEMPTS_PER_OPTIONAL_FIELD {

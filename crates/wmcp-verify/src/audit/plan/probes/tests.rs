@@ -1,6 +1,6 @@
 //! The planner against a fake page, whose tool takes a quantity from 1 to 9.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wmcp_judge::probe::judge;
 use wmcp_types::Verdict::{self, Honoured, NotMeasured, Violated};
 
@@ -8,60 +8,82 @@ use super::super::fake_page::{Answer, outcome};
 use super::*;
 
 const CONTROL: i64 = 5;
-const AUTO: Policy = Policy { reuses_pages: true, resets_server: false };
-const STRICT: Policy = Policy { reuses_pages: false, resets_server: false };
+const AUTO: Policy =
+    Policy { reuses_pages: true, spares_pages: false, confirms: true, resets_server: false, pauses: false };
+const STRICT: Policy = Policy { reuses_pages: false, ..AUTO };
+const SPARING: Policy = Policy { spares_pages: true, ..AUTO };
 
 /// A tool is given the quantity, and those that the present page was called with before.
 struct FakePage<T> {
     tool: T,
+    /// By the position of the case.
+    quantities: Vec<i64>,
     memory: Vec<i64>,
     loads: usize,
     calls: Vec<i64>,
 }
 
 impl<T: FnMut(i64, &[i64]) -> Answer> FakePage<T> {
-    fn load(&mut self) {
-        self.memory.clear();
-        self.loads += 1;
+    fn enter(&mut self, page: On) {
+        if page == On::Clean {
+            self.memory.clear();
+            self.loads += 1;
+        }
     }
 
-    fn call(&mut self, input: &Value) -> Outcome {
-        let qty = input["qty"].as_i64().unwrap();
+    fn call(&mut self, qty: i64) -> Outcome {
         let answer = (self.tool)(qty, &self.memory);
         self.memory.push(qty);
         self.calls.push(qty);
-        outcome(input, answer)
+        outcome(&input(qty), answer)
     }
 
-    fn obey(&mut self, order: Order<'_>) -> Report {
+    fn probe(&mut self, case: usize) -> Outcome {
+        self.call(self.quantities[case])
+    }
+
+    fn obey(&mut self, order: Order) -> Report {
         let mut traceless = Vec::new();
         let last = match order {
-            Order::OnCleanPage(input) => {
-                self.load();
-                self.call(input)
+            Order::Control(page) => {
+                self.enter(page);
+                self.call(CONTROL)
             }
-            Order::Row { on_clean_page, first, others } => {
-                if on_clean_page {
-                    self.load();
-                }
-                let mut last = self.call(first);
-                for next in others {
+            Order::Row(page, cases) => {
+                self.enter(page);
+                let mut last = self.probe(cases[0]);
+                for next in &cases[1..] {
                     if !last.left_no_trace() {
                         break;
                     }
-                    traceless.push(std::mem::replace(&mut last, self.call(next)));
+                    traceless.push(std::mem::replace(&mut last, self.probe(*next)));
                 }
                 last
             }
-            Order::AtOnce { refused, control } => {
-                for input in refused {
-                    self.call(input);
+            Order::Sift(case) => self.probe(case),
+            Order::AtOnce(refused) => {
+                for case in refused {
+                    self.probe(case);
                 }
-                self.call(control)
+                self.call(CONTROL)
             }
         };
         Report { traceless, last: Ok(last), lost_page: false }
     }
+}
+
+fn input(qty: i64) -> Value {
+    json!({"qty": qty})
+}
+
+fn cases(count: usize) -> Vec<Case> {
+    let case = || Case {
+        path: "/qty".into(),
+        keyword: "maximum".into(),
+        is_coercion: false,
+        needs_clean_page: false,
+    };
+    std::iter::repeat_with(case).take(count).collect()
 }
 
 struct Audited {
@@ -72,23 +94,20 @@ struct Audited {
 }
 
 fn audit(quantities: &[i64], policy: Policy, tool: impl FnMut(i64, &[i64]) -> Answer) -> Audited {
-    let inputs: Vec<Value> = quantities.iter().map(|qty| json!({"qty": qty})).collect();
-    let cases: Vec<Case> =
-        inputs.iter().map(|input| Case { path: "/qty", keyword: "maximum", input }).collect();
-    let control = json!({"qty": CONTROL});
-    let mut page = FakePage { tool, memory: Vec::new(), loads: 0, calls: Vec::new() };
-    let found = page.call(&control);
+    let mut page =
+        FakePage { tool, quantities: quantities.to_vec(), memory: Vec::new(), loads: 0, calls: Vec::new() };
+    let found = page.call(CONTROL);
     page.calls.clear();
-    let mut planner = Planner::new(&cases, &control, &found, policy);
+    let mut planner = Planner::new(cases(quantities.len()), &found, true, policy);
     while let Some(order) = planner.order() {
         planner.record(page.obey(order));
     }
-    let probed = planner.finish();
-    let verdict = |result: &Option<Sent>| match result.as_ref().expect("every case has a result") {
-        Ok(outcome) => judge(outcome, probed.controls()).verdict(),
+    let mut probed = planner.finish();
+    let verdict = |case| match probed.take(case).expect("every case has a result") {
+        Ok(outcome) => judge(&outcome, probed.controls()).verdict(),
         Err(_) => NotMeasured,
     };
-    Audited { verdicts: probed.results.iter().map(verdict).collect(), loads: page.loads, calls: page.calls }
+    Audited { verdicts: (0..quantities.len()).map(verdict).collect(), loads: page.loads, calls: page.calls }
 }
 
 fn accepts(is_accepted: bool) -> Answer {
@@ -162,20 +181,41 @@ fn a_field_is_left_after_two_hangs() {
 
 #[test]
 fn a_lost_page_and_a_control_that_cannot_be_sent_give_no_verdict_by_themselves() {
-    let (probe, control) = (json!({"qty": 10}), json!({"qty": CONTROL}));
-    let cases = [Case { path: "/qty", keyword: "maximum", input: &probe }];
+    let found = outcome(&input(CONTROL), Answer::Accepted);
     let failed =
         |lost_page| Report { traceless: Vec::new(), last: Err("the page is gone".into()), lost_page };
 
-    let mut planner = Planner::new(&cases, &control, &outcome(&control, Answer::Accepted), AUTO);
+    let mut planner = Planner::new(cases(1), &found, true, AUTO);
     planner.record(failed(true));
-    assert_eq!(planner.order(), Some(Order::OnCleanPage(&probe)));
+    assert_eq!(planner.order(), Some(Order::Row(On::Clean, vec![0])));
 
-    let mut planner = Planner::new(&cases, &control, &outcome(&json!({}), Answer::Accepted), AUTO);
-    assert_eq!(planner.order(), Some(Order::OnCleanPage(&control)));
+    let mut planner = Planner::new(cases(1), &found, false, AUTO);
+    assert_eq!(planner.order(), Some(Order::Control(On::Clean)));
     planner.record(failed(false));
     assert_eq!(planner.order(), None);
-    assert!(matches!(planner.finish().results[..], [Some(Err(_))]));
+    assert!(matches!(planner.finish().take(0), Some(Err(_))));
+}
+
+#[test]
+fn violations_of_one_field_share_a_page() {
+    let audited = audit(&[10, 11, 12, 13, 14], AUTO, |_, _| Answer::Accepted);
+    assert_eq!((audited.verdicts, audited.loads), (vec![Violated; 5], 1));
+}
+
+#[test]
+fn a_page_that_is_slow_to_load_is_not_loaded_for_refusals() {
+    let audited = audit(&[10, 11, 12], SPARING, |qty, _| accepts(qty <= 9));
+    assert_eq!((audited.verdicts, audited.loads), (vec![Honoured; 3], 0));
+}
+
+#[test]
+fn a_pause_keeps_the_probes_that_are_left() {
+    let found = outcome(&input(CONTROL), Answer::Accepted);
+    let mut planner = Planner::new(cases(2), &found, true, Policy { pauses: true, ..AUTO });
+    assert_eq!((planner.order(), planner.is_done()), (None, false));
+    planner.policy = AUTO;
+    planner.resume();
+    assert_eq!(planner.order(), Some(Order::Row(On::Clean, vec![0, 1])));
 }
 
 /// Each tool lets some of the probes through, and stops accepting anything after some number of calls.
