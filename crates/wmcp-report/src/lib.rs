@@ -24,6 +24,11 @@ pub fn json(value: &Value) -> String {
     inert(&format!("{value:#}"))
 }
 
+/// The same of a result, which is not copied on the way.
+pub fn json_of(result: &impl serde::Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(result).map(|text| inert(&text))
+}
+
 /// The same on one line.
 pub fn json_line(value: &Value) -> String {
     escape_hidden(&value.to_string())

@@ -89,9 +89,11 @@ impl Secrets {
 
     /// The report with no secret in any of its text. Verdicts, statuses and other fixed words stay.
     pub fn redact_report<R: Serialize + DeserializeOwned>(&self, report: R) -> R {
-        let Some(mut json) = serde_json::to_value(&report).ok().filter(|_| !self.entries.is_empty()) else {
+        if self.entries.is_empty() {
             return report;
-        };
+        }
+        let Ok(mut json) = serde_json::to_value(&report) else { return report };
+        drop(report);
         edit_strings(&mut json, &|text| {
             if !listed(FIXED_WORDS, text) {
                 *text = self.redact(text);

@@ -28,7 +28,8 @@ pub fn complain(message: &str) {
 }
 
 pub fn print_json(result: &impl Serialize) {
-    let _ = writeln!(std::io::stdout(), "{}", wmcp_report::json(&json!(result)));
+    let text = wmcp_report::json_of(result).expect("the keys of a result are strings");
+    let _ = writeln!(std::io::stdout(), "{text}");
 }
 
 /// JSON in a pipe and text in a terminal, as agent-webmcp has it, unless a flag says which.

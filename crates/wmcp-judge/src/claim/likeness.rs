@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
+use wmcp_types::json::leaves;
 use wmcp_types::text::{clip, listed};
 
 use super::Question;
@@ -40,6 +41,27 @@ pub(crate) fn same_wording(text: &str, input: &Value, model: &str, model_input: 
     let both = Value::Array(vec![input.clone(), model_input.clone()]);
     let (words, model) = (own_words(text, &both), own_words(model, &both));
     !words.is_empty() && words.is_subset(&model) && words.len() * 100 >= model.len() * SHARED_PERCENT
+}
+
+/// The first value of a reply, through the first field of each object, with the names on the way.
+pub(super) fn leading(value: &Value) -> (Vec<&str>, &Value) {
+    let (mut names, mut value) = (Vec::new(), value);
+    while let Some((name, first)) = value.as_object().and_then(|fields| fields.iter().next()) {
+        names.push(name.as_str());
+        value = first;
+    }
+    (names, value)
+}
+
+/// Whether it opens with `false` where the accepted reply has `true`, and has a text in a field that the other lacks.
+/// That is a flag and its reason, whatever their names.
+pub(super) fn turns_flag(body: &Body, accepted: &Body) -> bool {
+    let ([reply], [model]) = (body.parts.as_slice(), accepted.parts.as_slice()) else { return false };
+    let ((names, flag), (model_names, model_flag)) = (leading(reply), leading(model));
+    let known = leaves(model);
+    let is_new =
+        |(name, value): &(&str, &Value)| value.is_string() && known.iter().all(|(other, _)| other != name);
+    *flag == false && *model_flag == true && names == model_names && leaves(reply).iter().any(is_new)
 }
 
 /// `None` when there is nothing to compare.

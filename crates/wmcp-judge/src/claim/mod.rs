@@ -119,7 +119,12 @@ fn read_output(output: &Value, question: Question<'_>) -> Reading {
     if let Some(claim) = question.convention.read(output, &body) {
         return reading(claim, ClaimBasis::Convention);
     }
-    if let Some(claim) = structure::read(&body, question) {
+    let structural = structure::read(&body, question);
+    let turns_flag = |(_, accepted): (_, &Reply)| likeness::turns_flag(&body, &unwrap(&accepted.output));
+    if structural.is_none_or(|claim| claim == Claim::Unclear) && question.accepted.is_some_and(turns_flag) {
+        return reading(Claim::Refusal, ClaimBasis::Likeness);
+    }
+    if let Some(claim) = structural {
         return reading(claim, ClaimBasis::Structure);
     }
     let (message, has_data) = (body.message(question), body.has_data(question));

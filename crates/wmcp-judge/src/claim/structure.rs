@@ -131,7 +131,7 @@ fn read_object(fields: &Map<String, Value>, question: Question<'_>) -> Option<Cl
     ];
     let outer = agreed(signs.into_iter().flatten()).or_else(|| read_act(fields, question));
     if question.only_reads() {
-        return outer;
+        return outer.or(opens_with_failure(fields).then_some(Claim::Unclear));
     }
     // A transport's envelope says only that the request arrived.
     let inner = ENVELOPES.iter().find_map(|name| read_object(field(fields, name)?.as_object()?, question));
@@ -143,6 +143,13 @@ fn read_object(fields: &Map<String, Value>, question: Question<'_>) -> Option<Cl
         (None, _) => read_complaint(fields, question),
         _ => outer,
     }
+}
+
+/// `{outcome: {ok: false}}` may be a refusal in an envelope, or a reader's data.
+fn opens_with_failure(fields: &Map<String, Value>) -> bool {
+    fields.values().next().map(super::likeness::leading).is_some_and(|(names, value)| {
+        *value == false && names.last().is_some_and(|name| FLAGS.contains(&squashed(name).as_str()))
+    })
 }
 
 /// In data with no flag, a field that complains makes a refusal, or a doubt if it lies deeper or is only a count.

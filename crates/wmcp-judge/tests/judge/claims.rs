@@ -212,3 +212,18 @@ fn no_reply_makes_the_reader_panic_and_a_throw_is_never_a_success() {
         );
     }
 }
+
+#[test]
+fn a_turned_flag_with_a_reason_refuses_whatever_its_name() {
+    let claim = |tool, accepted: Value, output: Value| {
+        let accepted = Reply::completed(accepted);
+        read(tool, &json!({}), &Reply::completed(output), Some((&json!({}), &accepted))).claim
+    };
+    let (done, failed) = (json!({"erfolg": true, "teile": []}), json!({"erfolg": false, "fehler": "Feld x"}));
+    assert_eq!(claim("get_parts", done, failed), Claim::Refusal);
+    let nested = json!({"outcome": {"ok": false, "problem": {"code": "E4"}}, "meta": {}});
+    assert_eq!(claim("get_parts", json!({"outcome": {"ok": true}}), nested.clone()), Claim::Refusal);
+    assert_all("get_parts", Claim::Unclear, json!([nested]));
+    let (open, shut) = (json!({"offen": true, "ort": "Ulm"}), json!({"offen": false, "ort": "Ulm"}));
+    assert_ne!(claim("get_shop", open, shut), Claim::Refusal);
+}

@@ -1,6 +1,6 @@
 //! Finds what may be ids in replies, addresses and pages, each with the capture that gets it again.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use wmcp_browser::IdAttribute;
 use wmcp_judge::claim::unwrapped;
 use wmcp_judge::state::is_id_name;
@@ -105,6 +105,7 @@ impl ReplySearch<'_> {
                 }
             },
             Value::Object(members) => {
+                self.read_namesake(members, &pointer, names);
                 for (key, member) in members {
                     self.visit(member, child_pointer(&pointer, key), &[names, &[key]].concat());
                 }
@@ -119,6 +120,16 @@ impl ReplySearch<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A field that is named after a kind of record takes what such a record opens with, if that has no other id.
+    fn read_namesake(&mut self, members: &Map<String, Value>, pointer: &str, names: &[&str]) {
+        let kind = names.last().filter(|kind| self.field_names.iter().any(|name| name == *kind));
+        let has_id = members.keys().any(|key| names_id(key));
+        let first = members.iter().next().filter(|(_, value)| value.is_u64() || looks_generated(value));
+        if let Some((kind, (key, value))) = kind.zip(first).filter(|_| !has_id && self.label.is_none()) {
+            self.add(kind, names, value.clone(), child_pointer(pointer, key), None);
         }
     }
 
@@ -247,6 +258,7 @@ mod tests {
     fn an_id_is_found_by_its_name_its_look_or_a_field_that_takes_it() {
         assert_eq!(first(json!({"etag": "a81f", "note": {"id": 4}}), None), json!([4, "/note/id"]));
         assert_eq!(first(json!({"count": 4, "nummer": 9}), None), json!([9, "/nummer"]));
+        assert_eq!(first(json!({"nummer": {"lfd": 9, "platz": 2}}), None), json!([9, "/nummer/lfd"]));
         assert_eq!(first(json!({"at": "2027-01-08", "kennung": "k7x2"}), None), json!(["k7x2", "/kennung"]));
         assert_eq!(
             first(json!("Creada la nota nota_8f2."), None),

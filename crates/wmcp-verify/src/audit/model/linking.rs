@@ -43,13 +43,15 @@ impl Model {
         found
     }
 
-    /// Puts the ids of made records first in the fields that they suit. With `is_bold`, in any free field that is required.
+    /// Puts the ids of made records first in the fields that they suit. With `is_bold`, an id that suits none goes in any that is required.
     pub fn link(&mut self, maker: InputMaker<'_>, is_bold: bool) -> (Clues, Vec<(String, usize)>) {
         let (mut clues, mut preferred) = (Clues::default(), Vec::new());
         let Some(draft) = maker.make(if is_bold { Fill::Required } else { Fill::All }, &Picks::new()) else {
             return (clues, preferred);
         };
-        for choice in draft.choices.iter().filter(|choice| maker.members(&choice.path).is_empty()) {
+        let free = || draft.choices.iter().filter(|choice| maker.members(&choice.path).is_empty());
+        let has_field = |handle: &Handle| free().any(|choice| suitability(handle, choice, &maker).0 > 0);
+        for choice in free() {
             let fits = |value: &Value| {
                 with_value(&draft.input, &choice.path, value.clone())
                     .is_some_and(|input| maker.schema.accepts(&input))
@@ -62,7 +64,7 @@ impl Model {
                         .flatten()
                         .find(fits)?;
                     let rank = suitability(handle, choice, &maker);
-                    (rank.0 > 0 || (is_bold && rank.1 > 0 && handle.made.is_some()))
+                    (rank.0 > 0 || (is_bold && rank.1 > 0 && !has_field(handle)))
                         .then_some((rank, index, value))
                 })
                 .collect();

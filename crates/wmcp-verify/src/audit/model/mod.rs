@@ -161,6 +161,15 @@ impl Model {
         self.handles.iter().position(|handle| handle.made.as_ref().is_some_and(|made| made.tool == tool))
     }
 
+    /// The same, but for what has only a name and is added to another record, such as a tag. That is a part of the other.
+    pub fn record_made_by(&self, tool: &str) -> Option<usize> {
+        self.made_by(tool).filter(|handle| {
+            let handle = &self.handles[*handle];
+            let is_by_name = handle.label().is_some_and(|label| label.name == handle.name);
+            !is_by_name || handle.calls[0].0.handles.is_empty()
+        })
+    }
+
     /// All the values that a tool on `route` may take.
     pub fn clues_on(&self, route: usize) -> Clues {
         let own = self.routes[route].clues.followed_by(&self.clues);

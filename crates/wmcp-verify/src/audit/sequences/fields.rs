@@ -103,8 +103,8 @@ impl Bench<'_, '_> {
         else {
             return Vec::new();
         };
-        let label =
-            self.model.made_by(&subject.tool.name).and_then(|handle| self.model.handles[handle].label());
+        let made = study.topic.handle.filter(|_| study.topic.is_made);
+        let label = made.and_then(|handle| self.model.handles[handle].label());
         let control = &found.outcome.input;
         let mut all = Vec::new();
         for (path, _) in

@@ -192,7 +192,7 @@ impl Bench<'_, '_> {
         };
         let mut op =
             Op::new(index, &found.place, subject.step.with_input(found.template(input)), OpKind::Write);
-        let Some(handle) = self.model.made_by(&subject.tool.name) else { return op };
+        let Some(handle) = self.model.record_made_by(&subject.tool.name) else { return op };
         if let Some(label) = self.model.handles[handle].label() {
             let (name, place) = (&label.name, label.path.as_str());
             // A label that the smallest input lacks is still how its record is found.

@@ -164,7 +164,7 @@ impl Bench<'_, '_> {
             handle: Some(handle),
             is_made,
         };
-        match (self.model.made_by(&subject.tool.name), reference, found.place.bound) {
+        match (self.model.record_made_by(&subject.tool.name), reference, found.place.bound) {
             (Some(handle), ..) => of_handle(handle, None, true),
             (_, Some((reference, handle)), _) => of_handle(handle, Some(&reference.path), false),
             (.., Some(handle)) => of_handle(handle, None, false),
