@@ -101,6 +101,11 @@ pub fn leaves(value: &Value) -> Vec<(&str, &Value)> {
     found
 }
 
+/// Whether `text` is a part of any of its leaves.
+pub fn has_text(value: &Value, text: &str) -> bool {
+    leaves(value).iter().any(|(_, leaf)| plain(leaf).contains(text))
+}
+
 /// Applies `edit` to every string value.
 pub fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
     match value {

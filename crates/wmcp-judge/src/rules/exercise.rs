@@ -110,13 +110,7 @@ impl Exercise {
     }
 }
 
-pub(super) enum Ruling {
-    /// The rule has nothing to say of this tool.
-    Moot,
-    Holds(String),
-    Unmeasured(String),
-    Broken(Vec<Finding>),
-}
+pub(super) type Ruling = crate::sequence::Ruling<Vec<Finding>>;
 
 impl Ruling {
     pub fn broken_or(findings: impl IntoIterator<Item = Finding>, otherwise: Self) -> Self {

@@ -33,11 +33,11 @@ pub fn judge(seen: &Reloaded<'_>, reader: &str, id: &Value) -> Ruling<Fault> {
             if seen.keeps_other_write && back.news_since(before).is_empty() =>
         {
             let message = format!("what it removed is back after a reload, as {reader} shows");
-            let values: Vec<(&str, Value)> = if back.is_text() { vec![("", id.clone())] } else { Vec::new() };
+
             return Ruling::Broken(Fault::new(
                 &RULE,
                 message,
-                json!({"output": {"$not": back.pattern(id, &values)}}),
+                json!({"output": back.pattern_of_absence(id)}),
             ));
         }
         (Sight::Absent, Sight::Absent, _) => {

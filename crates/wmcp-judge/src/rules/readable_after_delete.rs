@@ -71,11 +71,8 @@ pub fn judge(
     let rule = if is_idle { &super::false_success::RULE } else { &RULE };
     let message =
         format!("after it claims to have deleted a record, {} gives that as before", reading.reader);
-    let values: Vec<(&str, Value)> = if after.is_text() { vec![("", id.clone())] } else { Vec::new() };
-    Ruling::Broken((
-        position,
-        Fault::new(rule, message, json!({"output": {"$not": after.pattern(id, &values)}})),
-    ))
+
+    Ruling::Broken((position, Fault::new(rule, message, json!({"output": after.pattern_of_absence(id)}))))
 }
 
 /// `change` is a call on the deleted record by a tool that refuses unknown ones, and `usual` one on a live record.

@@ -13,7 +13,7 @@ pub use self::members::idle_members;
 pub use self::record::{Record, Sight, Spot};
 pub use self::reply::{admits, says_more};
 
-/// What a sequence has shown under one rule.
+/// What some trials have shown under one rule.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ruling<T> {
     /// The rule has nothing to say here.

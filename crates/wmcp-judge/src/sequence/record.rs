@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use wmcp_types::json::{child_pointer, leaves, plain};
+use wmcp_types::json::{child_pointer, has_text, plain};
 use wmcp_types::text::contains_word;
 use wmcp_types::{ClaimBasis, Status};
 
@@ -50,9 +50,7 @@ impl Spot {
     /// A reader that `was_asked` for it need not repeat the id.
     pub fn find(read: &Outcome, id: &Value, label: Option<&str>, was_asked: bool) -> Option<Self> {
         let data = data_of(read).filter(|_| !read.is_refusal())?;
-        let is_labelled = |value: &Value| {
-            label.is_some_and(|label| leaves(value).iter().any(|(_, leaf)| plain(leaf).contains(label)))
-        };
+        let is_labelled = |value: &Value| label.is_some_and(|label| has_text(value, label));
         let mut found = Vec::new();
         holders(&data, id, String::new(), &mut found);
         // A number is the id of many things, and stands under other names by chance.
@@ -244,6 +242,12 @@ impl Record {
             merge(&mut own, nested(place, value.clone()));
         }
         nested(&self.way, own)
+    }
+
+    /// A pattern for a reply that lacks the record with `id`.
+    pub fn pattern_of_absence(&self, id: &Value) -> Value {
+        let values = if self.is_text() { vec![("", id.clone())] } else { Vec::new() };
+        json!({"$not": self.pattern(id, &values)})
     }
 
     /// Whether a pattern can name it on any page. One that lies under its id cannot be.

@@ -136,8 +136,8 @@ impl Auditor<'_, '_> {
     }
 
     fn plan_the_rest(&mut self) {
-        let audited: Vec<usize> = (0..self.subjects.len()).filter(|index| self.is_audited(*index)).collect();
-        let mut in_turn = audited.clone();
+        let mut in_turn: Vec<usize> =
+            (0..self.subjects.len()).filter(|index| self.is_audited(*index)).collect();
         in_turn.sort_by_key(|index| controls::turn(&self.subjects[*index], &self.model));
         let mut tasks = Vec::new();
         if self.options.runs(Phase::Sequences) {
@@ -214,13 +214,7 @@ impl Auditor<'_, '_> {
             }
             Task::Probe(index) => {
                 let subject = &subjects[index];
-                let plan = || {
-                    Probing::plan(
-                        subject,
-                        subject.probes(&model.clues_on(subject.route), options.seed),
-                        target,
-                    )
-                };
+                let plan = || Probing::plan(subject, model, options.seed, target);
                 work[index]
                     .probing
                     .get_or_insert_with(plan)

@@ -10,6 +10,7 @@ use wmcp_schema::{PlannedProbe, Schema};
 use wmcp_types::json::split_pointer;
 use wmcp_types::{Probe, ShownStep, ToolKind, Verdict};
 
+use super::model::Model;
 use super::options::{AuditTarget, Event};
 use super::plan::probes::{Case, On, Order, Planner, Policy, Probed, Report};
 use super::replays::ToolReplays;
@@ -32,12 +33,12 @@ pub(super) struct Probing {
 }
 
 impl Probing {
-    pub fn plan(subject: &Subject, planned: Vec<PlannedProbe>, target: &AuditTarget) -> Self {
+    pub fn plan(subject: &Subject, model: &Model, seed: u64, target: &AuditTarget) -> Self {
         let obstacle = subject.obstacle();
         let can_send = subject.usable_schema().is_some() && subject.control.is_some() && obstacle.is_none();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut probes: Vec<Probe> = Vec::new();
-        for planned in planned {
+        for planned in subject.probes(&model.clues_on(subject.route), seed) {
             let is_sendable = can_send && planned.mutation.is_ok();
             let probe = unsent(planned, subject, target, obstacle.as_ref());
             match groups.iter_mut().find(|group| probes[group[0]].control == probe.control) {

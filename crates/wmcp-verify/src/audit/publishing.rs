@@ -91,22 +91,16 @@ impl Auditor<'_, '_> {
 
     fn probe_results(&mut self, index: usize, control: Option<&Control>) -> (Vec<Probe>, Vec<Finding>) {
         let (subject, target, excuse) = (&self.subjects[index], self.target, self.excuse());
-        let plan = || {
-            Probing::plan(
-                subject,
-                subject.probes(&self.model.clues_on(subject.route), self.options.seed),
-                target,
-            )
-        };
+        let plan = || Probing::plan(subject, &self.model, self.options.seed, target);
         let probing = self.work[index].probing.take().or_else(|| self.options.runs(Phase::Probes).then(plan));
-        let (probes, mut steps) = probing.unwrap_or_default().finish(subject, target, excuse);
+        let (probes, steps) = probing.unwrap_or_default().finish(subject, target, excuse);
         self.work[index].probing = Some(Probing::default());
         let output_length = subject.control.as_ref().map_or(0, |found| found.outcome.output_length());
         let mut findings =
             rules::probe_findings(&Probed { tool: &subject.tool, control, output_length, probes: &probes });
         for finding in &mut findings {
             finding.steps =
-                finding.replay.as_ref().and_then(|replay| steps.get_mut(replay)).cloned().unwrap_or_default();
+                finding.replay.as_ref().and_then(|replay| steps.get(replay)).cloned().unwrap_or_default();
         }
         (probes, findings)
     }

@@ -44,13 +44,14 @@ async fn crawl(auditor: &mut Auditor<'_, '_>) -> Result<(), VerifyError> {
 
 /// The routes that only the calls of the subject at `index` lead to.
 pub(super) async fn open_behind(auditor: &mut Auditor<'_, '_>, index: usize) -> Result<(), VerifyError> {
+    let own_depth = auditor.model.routes[auditor.subjects[index].route].depth;
+    let (explores, depth) = (explores_at(auditor, own_depth), own_depth + 1);
     let Auditor { runner, model, subjects, options, known, .. } = auditor;
     let subject = &subjects[index];
-    let depth = model.routes[subject.route].depth + 1;
     let made = model.made_by(&subject.tool.name).filter(|_| options.crawl);
-    let seeks = options.tools.iter().any(|name| !known.contains(name));
+
     let mut openings = Vec::new();
-    if depth <= options.depth && (options.tools.is_empty() || seeks) {
+    if explores {
         openings = routes_from(runner, subject, &model.clues_on(subject.route), options.seed, known).await?;
     }
     for Opening { steps, tools, clues } in openings {
@@ -75,6 +76,12 @@ pub(super) async fn open_behind(auditor: &mut Auditor<'_, '_>, index: usize) -> 
         Some(handle) => open_pages_of(auditor, handle).await,
         None => Ok(()),
     }
+}
+
+/// Whether more tools are sought behind those of a route at `depth`. One named by --tool may lie behind any other.
+fn explores_at(Auditor { options, known, .. }: &Auditor<'_, '_>, depth: usize) -> bool {
+    let seeks = options.tools.iter().any(|name| !known.contains(name));
+    depth < options.depth && (options.tools.is_empty() || seeks)
 }
 
 /// An app that starts empty has no link to a record's page until one is made.
@@ -141,9 +148,7 @@ async fn open(auditor: &mut Auditor<'_, '_>, page: PageReport, mut route: Route)
     if route.tools.is_empty() {
         route.tools = page.tools.iter().map(|live| live.tool.name.clone()).collect();
     }
-    // A tool named by --tool that has not appeared yet may lie behind any other.
-    let seeks = options.tools.iter().any(|name| !auditor.known.contains(name));
-    let explores = route.depth < options.depth && (options.tools.is_empty() || seeks);
+    let explores = explores_at(auditor, route.depth);
     let index = auditor.model.routes.len();
     for live in &page.tools {
         let subject = Subject::new(auditor.runner.site(), &page, live, options, index, explores);

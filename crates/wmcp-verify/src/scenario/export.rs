@@ -11,6 +11,7 @@ use wmcp_types::{
 };
 
 use super::template::escaped;
+use crate::trial::captures::template_of;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Regression {
@@ -121,7 +122,7 @@ pub(super) fn templated(control: &Control, input: &Value, tested: Option<&str>) 
     let mut input = input.clone();
     for (path, name) in control.references.iter().filter(|(path, _)| Some(path.as_str()) != tested) {
         if let Some(id) = input.pointer_mut(path) {
-            *id = format!("{{{{{name}}}}}").into();
+            *id = template_of(name).into();
         }
     }
     input
@@ -162,7 +163,7 @@ pub(crate) fn test_steps(steps: &[ShownStep]) -> Vec<Value> {
     let mut written = escaped(written.into());
     wmcp_types::json::edit_strings(&mut written, &|text| {
         for name in &names {
-            *text = text.replace(&format!("{{{{{{{{{name}}}}}"), &format!("{{{{{name}}}}}"));
+            *text = text.replace(&format!("{{{{{{{{{name}}}}}"), &template_of(name));
         }
     });
     written.as_array_mut().map(std::mem::take).unwrap_or_default()

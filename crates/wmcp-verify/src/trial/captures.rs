@@ -65,6 +65,10 @@ impl Captures {
     }
 }
 
+pub(crate) fn template_of(name: &str) -> String {
+    format!("{{{{{name}}}}}")
+}
+
 pub(crate) fn placeholder() -> &'static Regex {
     regex!(r"\{\{\s*([\p{L}_][\w-]*)\s*\}\}")
 }
@@ -100,11 +104,7 @@ pub(crate) async fn picked(page: &Page, pick: &Pick, output: &Value) -> Result<V
 }
 
 fn in_reply(reply: &Value, pointer: &str, having: Option<&str>) -> Vec<Value> {
-    let has_text = |item: &&Value| {
-        having.is_none_or(|text| {
-            wmcp_types::json::leaves(item).iter().any(|(_, leaf)| plain(leaf).contains(text))
-        })
-    };
+    let has_text = |item: &&Value| having.is_none_or(|text| wmcp_types::json::has_text(item, text));
     match (reply.pointer(pointer), pointer.split_once("/*")) {
         (Some(Value::String(text)), _) if having.is_some() => {
             text.lines().map(Value::from).filter(|line| has_text(&line)).collect()

@@ -5,7 +5,7 @@ use wmcp_browser::IdAttribute;
 use wmcp_judge::claim::unwrapped;
 use wmcp_judge::state::is_id_name;
 use wmcp_schema::regex;
-use wmcp_types::json::{child_pointer, leaves, plain};
+use wmcp_types::json::{child_pointer, has_text, plain};
 use wmcp_types::text::words;
 use wmcp_types::{Capture, Pick};
 
@@ -89,9 +89,7 @@ impl ReplySearch<'_> {
             _ if names.len() > MAX_DEPTH || self.found.len() > 4 * MAX_SIGHTINGS => {}
             Value::Array(items) => match self.label {
                 Some((text, _)) => {
-                    let has_text =
-                        |item: &Value| leaves(item).iter().any(|(_, leaf)| plain(leaf).contains(text));
-                    let Some(position) = items.iter().rposition(has_text) else { return };
+                    let Some(position) = items.iter().rposition(|item| has_text(item, text)) else { return };
                     let is_own = |member: &Value| member.as_str().is_some_and(|own| own.contains(text));
                     let is_record =
                         items[position].as_object().is_some_and(|members| members.values().any(is_own));

@@ -94,9 +94,9 @@ pub(in crate::audit) async fn learn_made(
     let others = || subjects.iter().filter(|other| other.tool.name != subject.tool.name);
     let field_names: Vec<String> = others().flat_map(Subject::required_fields).collect();
     let labels = labels_of(subject, found);
-    let has_added = found.outcome.edits.iter().any(|edit| edit.kind() == Kind::Added && edit.holds_input);
-    let may_add =
-        !labels.is_empty() && (has_added || intent::adds(&subject.tool) || found.references.is_empty());
+
+    let may_add = !labels.is_empty()
+        && (has_added(&found.outcome) || intent::adds(&subject.tool) || found.references.is_empty());
     let has_use = others().any(|other| other.reads() || !other.required_fields().is_empty());
     if !has_use || (!may_add && new_ids(&found.outcome, &field_names, None).is_empty()) {
         return Ok(());
@@ -116,6 +116,10 @@ pub(in crate::audit) async fn learn_made(
         }
     }
     Ok(())
+}
+
+fn has_added(call: &Outcome) -> bool {
+    call.edits.iter().any(|edit| edit.kind() == Kind::Added && edit.holds_input)
 }
 
 /// The paths of the free texts in the control, each with the start of new values for it.
@@ -185,9 +189,10 @@ impl Making<'_, '_> {
         let made = Made { tool: step.tool.clone(), label, addresses: Vec::new(), is_kept: call.wrote() };
         let text = made.label.as_ref().and_then(|label| self.runner.captures().get(&label.name)).map(plain);
         let addresses = self.addresses().await?;
-        let attributes = self.runner.page()?.dom().id_attributes().await;
+
         let mut candidates = self.in_own_reply(&call, &step, &made, text.as_deref());
         if let Some(text) = text.as_deref().filter(|_| candidates.is_empty()) {
+            let attributes = self.runner.page()?.dom().id_attributes().await;
             let shown = self.on_page(&call, &step, &made, text, ids::in_page(&attributes)).await?;
             candidates = self.in_lists(&step, &made, text).await?;
             candidates.extend(shown);
@@ -304,8 +309,7 @@ impl Making<'_, '_> {
     fn by_name(&self, call: &Outcome, step: &Step, made: &Made, text: &str) -> Option<Handle> {
         let label = made.label.as_ref()?;
         let key = label.path.rsplit('/').next()?;
-        let has_added = call.edits.iter().any(|edit| edit.kind() == Kind::Added && edit.holds_input);
-        (has_added || intent::adds(&call.tool)).then(|| Handle {
+        (has_added(call) || intent::adds(&call.tool)).then(|| Handle {
             name: label.name.clone(),
             key: key.into(),
             context: words(&step.tool),
@@ -326,7 +330,7 @@ impl Making<'_, '_> {
             .any(|capture| capture.pick().having.is_some());
         let usual = handle
             .label()
-            .filter(|label| label.name != handle.name && !is_picked_by_label)
+            .filter(|_| !handle.is_by_name() && !is_picked_by_label)
             .and_then(|label| input.pointer(&label.path));
         // The usual label must be taken twice, since the control may have been sent on another page.
         for (usual, times) in usual.map(|usual| (Some(usual.clone()), 2)).into_iter().chain([(None, 1)]) {

@@ -135,13 +135,15 @@ fn suitability(handle: &Handle, choice: &Choice, maker: &InputMaker<'_>) -> (u8,
         words(text).iter().filter(|word| !names_id(word) && shares_stem(word, &handle.context)).count()
     };
     let topic = 2 * shared(&choice.name) + shared(&maker.tool.name);
-    let Some(made) = handle.made.as_ref().filter(|made| made.tool != maker.tool.name) else { return (0, 0) };
+    if handle.made.as_ref().is_none_or(|made| made.tool == maker.tool.name) {
+        return (0, 0);
+    }
     let (is_key, is_id) = (choice.name == handle.key, names_id(&choice.name));
     let is_bare = words(&choice.name).iter().all(|word| names_id(word));
-    let is_by_name = made.label.as_ref().is_some_and(|label| label.name == handle.name);
+
     let has_its_look = looks_generated(&handle.value) && signature(&choice.value) == signature(&handle.value);
     let certainty = match () {
-        () if is_by_name => {
+        () if handle.is_by_name() => {
             u8::from(is_key && shared(&maker.tool.name) > 0 && !wmcp_judge::outcome::intent::adds(maker.tool))
         }
         () if (is_id && shared(&choice.name) > 0) || (is_key && !is_bare) => 4,

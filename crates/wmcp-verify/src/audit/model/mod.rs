@@ -12,6 +12,7 @@ use wmcp_types::Step;
 
 pub(super) use self::journey::{Journey, baked};
 use super::runner::Reference;
+pub(super) use crate::trial::captures::template_of;
 
 #[derive(Default)]
 pub(super) struct Model {
@@ -118,6 +119,11 @@ impl Handle {
         self.made.as_ref()?.label.as_ref()
     }
 
+    /// Its record has no id, and goes by its label.
+    fn is_by_name(&self) -> bool {
+        self.label().is_some_and(|label| label.name == self.name)
+    }
+
     /// The reference, if `value` at `path` is this id.
     fn reference(&self, path: &str, value: &Value) -> Option<Reference> {
         let converted = self.converted.as_ref().filter(|(_, own)| own == value).map(|(name, _)| name);
@@ -125,10 +131,6 @@ impl Handle {
             (self.value == *value || self.aliases.contains(value)).then_some(&self.name).or(converted)?;
         Some(Reference { path: path.into(), name: name.clone(), value: value.clone() })
     }
-}
-
-pub(super) fn template_of(name: &str) -> String {
-    format!("{{{{{name}}}}}")
 }
 
 impl Model {
@@ -165,18 +167,16 @@ impl Model {
     pub fn record_made_by(&self, tool: &str) -> Option<usize> {
         self.made_by(tool).filter(|handle| {
             let handle = &self.handles[*handle];
-            let is_by_name = handle.label().is_some_and(|label| label.name == handle.name);
-            !is_by_name || handle.calls[0].0.handles.is_empty()
+            !handle.is_by_name() || handle.calls[0].0.handles.is_empty()
         })
     }
 
     /// All the values that a tool on `route` may take.
     pub fn clues_on(&self, route: usize) -> Clues {
-        let own = self.routes[route].clues.followed_by(&self.clues);
         if route == 0 {
             self.clues.followed_by(&self.routes[0].clues)
         } else {
-            own.followed_by(&self.routes[0].clues)
+            self.routes[route].clues.followed_by(&self.clues).followed_by(&self.routes[0].clues)
         }
     }
 }

@@ -14,6 +14,7 @@ use wmcp_types::{Claim, Mode, Step, Tier};
 use super::{Need, RETURNING_TOOL, Runner, Wear};
 use crate::check::Inquiry;
 use crate::error::VerifyError;
+use crate::trial::captures::template_of;
 use crate::trial::{Observing, Trial, TrialOptions};
 
 /// How to call one tool.
@@ -74,7 +75,7 @@ pub(in crate::audit) fn templated(
         for place in places {
             let is_same_kind = place.is_string() == reference.value.is_string();
             if *place == reference.value || (is_same_kind && is_captured(reference, place)) {
-                *place = format!("{{{{{}}}}}", reference.name).into();
+                *place = template_of(&reference.name).into();
             }
         }
     }

@@ -171,11 +171,7 @@ impl<'b> Runner<'b> {
 
     /// Brings the page through `setup`, as `need` allows. Afterwards it offers `tool`, if that is named.
     pub async fn ready(&mut self, setup: &[Step], tool: Option<&str>, need: Need) -> Result<(), VerifyError> {
-        let need = match need {
-            Need::Any if self.reuses_pages() => need,
-            _ if !self.reuses_pages() => Need::Clean,
-            _ => need,
-        };
+        let need = if self.reuses_pages() { need } else { Need::Clean };
         let is_on_the_way = self.history.len() <= setup.len()
             && self.history.iter().zip(setup).all(|(own, step)| **own == *step);
         let tolerated = if need == Need::Clean { Wear::Untouched } else { Wear::Read };

@@ -199,27 +199,12 @@ fn unknown_ids(id: &Value) -> Vec<Value> {
         .max(text.find(['_', '-']).filter(|at| *at < 6).map_or(0, |at| at + 1));
     let other = |(position, own): (usize, char)| match own {
         _ if position < kept => own,
-        '0'..='9' => {
-            if own == '9' {
-                '7'
-            } else {
-                '9'
-            }
-        }
-        'a'..='z' => {
-            if own == 'f' {
-                'e'
-            } else {
-                'f'
-            }
-        }
-        'A'..='Z' => {
-            if own == 'F' {
-                'E'
-            } else {
-                'F'
-            }
-        }
+        '9' => '7',
+        '0'..='8' => '9',
+        'f' => 'e',
+        'a'..='z' => 'f',
+        'F' => 'E',
+        'A'..='Z' => 'F',
         _ => own,
     };
     let changed: String = text.chars().enumerate().map(other).collect();

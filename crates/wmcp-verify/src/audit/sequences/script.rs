@@ -87,6 +87,7 @@ pub(super) fn compile(model: &Model, script: &[Op]) -> Option<Vec<Compiled>> {
 }
 
 /// What came of one op.
+#[derive(Clone)]
 pub(super) struct Played {
     pub call: Outcome,
     /// As they were once its steps had been taken.

@@ -49,6 +49,10 @@ impl Study {
         self.rulings.push((rule, ruling));
     }
 
+    fn has_ruling(&self, rule: &Rule) -> bool {
+        self.rulings.iter().any(|(known, _)| known.id == rule.id)
+    }
+
     /// One for each rule and field.
     pub(super) fn raise(&mut self, finding: Finding) {
         if finding.rule == wmcp_judge::rules::invariant_broken::RULE.id
@@ -75,9 +79,7 @@ impl Study {
             {
                 self.output_fault = Some(call.clone());
             }
-            Ruling::Holds(reason)
-                if self.rulings.iter().all(|(rule, _)| rule.id != output_breaks_schema::RULE.id) =>
-            {
+            Ruling::Holds(reason) if !self.has_ruling(&output_breaks_schema::RULE) => {
                 self.note(&output_breaks_schema::RULE, Ruling::Holds(reason));
             }
             _ => {}
@@ -89,7 +91,7 @@ impl Study {
         let rule = &wmcp_judge::rules::invariant_broken::RULE;
         if are_left {
             self.note(rule, Ruling::Unmeasured(excuse.into()));
-        } else if self.rulings.iter().all(|(other, _)| other.id != rule.id) {
+        } else if !self.has_ruling(rule) {
             self.note(rule, Ruling::Unmeasured("no walk through the writing tools was made".into()));
         }
     }
@@ -144,9 +146,7 @@ impl Study {
             self.note(&false_success::RULE, Ruling::Unmeasured(reason));
         }
         let output_rule = &output_breaks_schema::RULE;
-        if subject.tool.output_schema.is_some()
-            && self.rulings.iter().all(|(rule, _)| rule.id != output_rule.id)
-        {
+        if subject.tool.output_schema.is_some() && !self.has_ruling(output_rule) {
             self.note(
                 output_rule,
                 Ruling::Unmeasured("no whole reply to a valid input could be held to it".into()),

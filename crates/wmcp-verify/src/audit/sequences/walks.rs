@@ -77,12 +77,7 @@ impl Bench<'_, '_> {
                     let seen = (0..made)
                         .map(|call| checks.len() + call * (checks.len() + 1))
                         .chain([position + made * (checks.len() + 1)]);
-                    let seen = seen
-                        .map(|position| super::script::Played {
-                            call: played[position].call.clone(),
-                            captures: played[position].captures.clone(),
-                        })
-                        .collect();
+                    let seen = seen.map(|position| played[position].clone()).collect();
                     self.report_broken(invariant, &problem, script, seen).await?
                 }
             };

@@ -371,8 +371,7 @@ impl Planner {
         // One that has been answered and waits to be taken again does not hang.
         let is_left =
             |case: &usize| probed.outcome_of(*case).is_none() && probed.hangs_like(*case) >= HANGS_PER_FIELD;
-        let left: Vec<usize> =
-            waiting.iter().copied().filter(|_| probed.has_hangs()).filter(is_left).collect();
+        let left: Vec<usize> = waiting.iter().copied().filter(is_left).collect();
         waiting.retain(|case| !left.contains(case));
         for case in left {
             probed.set(case, Err("not sent: the tool hung on other values for this field".into()));

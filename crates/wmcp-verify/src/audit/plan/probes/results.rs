@@ -59,7 +59,7 @@ impl Probed {
         self.results.iter().flatten().count()
     }
 
-    /// An input that has no references is left out of its outcome, since the case has it.
+    /// Its outcome has a null input unless that has references, since the probe keeps it.
     pub fn take(&mut self, case: usize) -> Option<Sent> {
         self.results[case].take()
     }
@@ -123,10 +123,6 @@ impl Probed {
 
     pub(super) fn has_refusals(&self) -> bool {
         self.results.iter().flatten().flatten().any(Outcome::is_refusal)
-    }
-
-    pub(super) fn has_hangs(&self) -> bool {
-        !self.hung.is_empty()
     }
 
     /// How many probes of the same field have hung.
