@@ -19,8 +19,8 @@ use crate::trial::{Captures, Lease, Pool, Site};
 
 /// Each costs the whole timeout, so a site is given up after this many in a row.
 const STALLED_LOADS: usize = 3;
-/// A page that takes longer to load is spared even if it is light, and is not loaded again just to time it.
-const SLOW_LOAD: Duration = Duration::from_secs(2);
+/// A page whose first load took longer is not loaded again just to time it.
+const SLOW_LOAD: Duration = Duration::from_secs(4);
 /// What an audit that spares no page loads for each tool.
 const LOADS_PER_TOOL: u32 = 10;
 /// For all the loads of a target that a verdict could do without.
@@ -91,7 +91,7 @@ pub(super) struct Runner<'b> {
 impl<'b> Runner<'b> {
     pub async fn new(pool: Pool<'b>, first: Lease) -> Result<Self, VerifyError> {
         Ok(Self {
-            load_times: Vec::from_iter(Some(pool.site.load_time).filter(|time| *time > 2 * SLOW_LOAD)),
+            load_times: Vec::from_iter(Some(pool.site.load_time).filter(|time| *time > SLOW_LOAD)),
             is_heavy: first.page()?.is_heavy().await,
             tool_count: pool.site.report.tools.len(),
             pool,
@@ -139,9 +139,7 @@ impl<'b> Runner<'b> {
     /// Whether loads cost so much that only a finding gets a clean page.
     pub fn spares_pages(&self) -> bool {
         let all_loads = self.load_time() * LOADS_PER_TOOL * self.tool_count as u32;
-        self.reuses_pages()
-            && (self.is_heavy || self.load_time() > SLOW_LOAD)
-            && all_loads > LOADING_ALLOWANCE
+        self.reuses_pages() && self.is_heavy && all_loads > LOADING_ALLOWANCE
     }
 
     /// Whether there is time for a load that no verdict depends on.
