@@ -117,7 +117,8 @@ fn expand<'s>(schema: &'s Schema, node: &Node<'s>) -> Vec<Shape<'s>> {
     all.extend(node.referent(schema.root().value));
     let mut found = combine(&[Shape { parts: vec![node.clone()] }], &shapes(schema, &all));
     for keyword in ["anyOf", "oneOf"] {
-        let branches = node.list(keyword);
+        let mut branches = node.list(keyword);
+        branches.retain(|branch| !allows_nothing(branch.value));
         if !branches.is_empty() && labelled_options(&node.value[keyword]).is_none() {
             found = combine(
                 &found,
@@ -131,6 +132,12 @@ fn expand<'s>(schema: &'s Schema, node: &Node<'s>) -> Vec<Shape<'s>> {
             combine(&found, &[shapes(schema, &then), shapes(schema, node.child("else").as_slice())].concat());
     }
     found
+}
+
+/// Zod writes an optional field as a union with `{"not": {}}`.
+fn allows_nothing(schema: &Value) -> bool {
+    let allows_all = |inner: &Value| *inner == true || inner.as_object().is_some_and(|keys| keys.is_empty());
+    *schema == false || allows_all(&schema["not"])
 }
 
 /// The values of a union whose every branch is a `const`: an enum with titles.

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use wmcp_types::{AuditReport, Phase};
 
+use super::board::{Board, Job, Progress};
 use super::controls::{self, Finder};
 use super::crawl::Crawl;
 use super::model::Model;
@@ -36,6 +37,9 @@ pub(super) struct Auditor<'a, 's> {
     pub work: Vec<Work>,
     pub retakes: Vec<Retake>,
     pub queue: Queue,
+    pub board: &'a Board,
+    /// A second runner takes jobs from the board.
+    pub has_partner: bool,
 }
 
 /// A number is the position of a subject.
@@ -63,7 +67,7 @@ impl Queue {
 
 impl Task {
     /// About how long it takes, beside the others.
-    fn weight(self) -> usize {
+    pub fn weight(self) -> usize {
         match self {
             Self::Probe(_) | Self::Exercise(_) => 4,
             Self::Search(_) | Self::Study(_, Stage::Fields) | Self::Walk(_) => 2,
@@ -74,6 +78,16 @@ impl Task {
 
 impl Auditor<'_, '_> {
     pub async fn run(&mut self) -> Result<(), VerifyError> {
+        let Some(mut partner) = self.runner.partner() else { return self.lead().await };
+        self.has_partner = true;
+        let (board, target) = (self.board, self.target);
+        tokio::select! {
+            ended = self.lead() => ended,
+            failed = board.work(&mut partner, target, || true) => failed,
+        }
+    }
+
+    async fn lead(&mut self) -> Result<(), VerifyError> {
         self.runner.pause_at = self.share_of_time(1, 3);
         routes::open_first(self).await?;
         if !self.calls_tools() {
@@ -81,6 +95,9 @@ impl Auditor<'_, '_> {
         }
         self.search_all().await?;
         self.plan_the_rest();
+        for task in self.queue.waiting.clone() {
+            self.share(task);
+        }
         while let Some(task) = self.queue.waiting.pop_front() {
             self.perform(task).await?;
         }
@@ -110,10 +127,47 @@ impl Auditor<'_, '_> {
             self.perform(task).await?;
             if self.subjects[index].accepted_control().is_some() {
                 routes::open_behind(self, index).await?;
-                if self.is_probed(index) && !self.leaves_traces(index) {
+                if self.is_probed(index) && !self.leaves_traces(index) && !self.share(Task::Probe(index)) {
                     self.perform(Task::Probe(index)).await?;
                 }
             }
+        }
+    }
+
+    /// Puts the task on the board, if the partner may do it. Pages share a server, so no tool may have written to one.
+    fn share(&mut self, task: Task) -> bool {
+        let mut controls = self.subjects.iter().filter_map(|subject| subject.control.as_ref());
+        if self.has_partner
+            && controls.any(|found| found.outcome.writes().next().is_some() || found.outcome.reached_server())
+        {
+            self.has_partner = false;
+            self.board.withdraw_all();
+        }
+        let (Task::Probe(index) | Task::Exercise(index)) = task else { return false };
+        if !self.has_partner || self.board.has(task) {
+            return self.has_partner;
+        }
+        let (subject, model) = (&self.subjects[index], &self.model);
+        let progress = if task == Task::Probe(index) {
+            Progress::Probes(Probing::plan(subject, model, self.options.seed, self.target).into())
+        } else {
+            let Ok(planner) = exercise::plan(subject, &model.clues_on(subject.route), self.options) else {
+                return false;
+            };
+            Progress::Effects(planner.into())
+        };
+        let noise = model.routes[subject.route].noise.clone();
+        self.board.post(Job { task, subject: subject.clone(), noise, progress });
+        true
+    }
+
+    /// What the board has of the task goes back to its tool's work.
+    fn take_back(&mut self, task: Task) {
+        let (Task::Probe(index) | Task::Exercise(index)) = task else { return };
+        match self.board.take_back(task).map(|job| job.progress) {
+            Some(Progress::Probes(probing)) => self.work[index].probing = Some(*probing),
+            Some(Progress::Effects(planner)) => self.work[index].effects = Some(Ok(*planner)),
+            None => {}
         }
     }
 
@@ -186,8 +240,18 @@ impl Auditor<'_, '_> {
 
     /// A task that its share of the budget does not see through goes to the end of the queue.
     async fn perform(&mut self, task: Task) -> Result<(), VerifyError> {
+        if self.board.is_under_way(task) && self.options.deadline.is_some() && !self.queue.waiting.is_empty()
+        {
+            self.queue.waiting.push_back(task);
+            return Ok(());
+        }
+        // Tools are reported in their turn, so other jobs fill the wait for this one.
+        let board = self.board;
+        board.work(&mut self.runner, self.target, || board.is_under_way(task)).await?;
+        self.take_back(task);
         let left = self.work_left() + task.weight();
-        (self.listener)(Event::Advanced { done: self.queue.done, total: self.queue.done + left });
+        let done = self.queue.done + board.returned_weight().min(left);
+        (self.listener)(Event::Advanced { done, total: self.queue.done + left });
         // Probes come first, so they get a double share.
         self.runner.pause_at = self.share_of_time(2 * task.weight(), left + task.weight());
         let Self { runner, model, subjects, work, target, options, listener, .. } = self;
@@ -261,6 +325,8 @@ impl Auditor<'_, '_> {
 impl Drop for Auditor<'_, '_> {
     fn drop(&mut self) {
         for index in 0..self.subjects.len() {
+            self.take_back(Task::Probe(index));
+            self.take_back(Task::Exercise(index));
             self.publish(index);
         }
         self.publish_reach();

@@ -3,6 +3,7 @@
 
 mod auditor;
 mod baseline;
+mod board;
 mod consent;
 mod controls;
 mod crawl;
@@ -26,6 +27,7 @@ use wmcp_types::{AuditReport, Diagnosis};
 
 use self::auditor::Auditor;
 pub use self::baseline::apply_baseline;
+use self::board::Board;
 pub use self::options::{AuditOptions, AuditTarget, Event, Invariant, ToolSettings};
 use self::runner::Runner;
 use crate::error::VerifyError;
@@ -126,7 +128,10 @@ async fn run(
     }
 
     let runner = Runner::new(pool, first_page).await?;
+    let board = Board::default();
     let mut auditor = Auditor {
+        board: &board,
+        has_partner: false,
         runner,
         target,
         options,

@@ -155,7 +155,7 @@ async fn open(auditor: &mut Auditor<'_, '_>, page: PageReport, mut route: Route)
         auditor.work.push(Work { is_listed: is_listed(&live.tool), ..Work::default() });
         auditor.subjects.push(subject);
     }
-    auditor.runner.tool_count = auditor.subjects.len();
+    auditor.runner.expect_tools(auditor.subjects.len());
     if !auditor.calls_tools() || page.tools.is_empty() {
         auditor.model.routes.push(route);
         return Ok(());

@@ -1,5 +1,7 @@
 //! A tool under audit, and what has been learned about it.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 use wmcp_browser::{LiveTool, PageReport};
 use wmcp_judge::outcome::Outcome;
@@ -14,13 +16,14 @@ use super::replays::ToolReplays;
 use super::runner::{Calling, Reference, templated};
 use crate::trial::Site;
 
+#[derive(Clone)]
 pub(super) struct Subject {
     pub tool: Tool,
     /// The first of the model's routes that has it.
     pub route: usize,
     /// Names the tool and its frame. The input is filled in for each call.
     pub step: Step,
-    pub schema: Result<Schema, SchemaError>,
+    pub schema: Result<Rc<Schema>, SchemaError>,
     pub settings: ToolSettings,
     /// Picked by `--tool`, or needed to find what is. Other tools are called only if they are read-only, for their ids.
     pub chosen: bool,
@@ -73,7 +76,8 @@ impl Subject {
         Self {
             step: Step { frame, submit, ..Step::new(&tool.name, Value::Null) },
             route,
-            schema: Schema::compile(tool.input_schema.as_ref().unwrap_or(&wmcp_types::json::empty_object())),
+            schema: Schema::compile(tool.input_schema.as_ref().unwrap_or(&wmcp_types::json::empty_object()))
+                .map(Rc::new),
             settings,
             chosen: explores || options.chooses(&tool.name),
             objection: consent::objection(
@@ -95,7 +99,7 @@ impl Subject {
 
     /// The schema, if it is known and usable.
     pub fn usable_schema(&self) -> Option<&Schema> {
-        self.schema.as_ref().ok().filter(|_| self.tool.schema_dropped.is_none())
+        self.schema.as_deref().ok().filter(|_| self.tool.schema_dropped.is_none())
     }
 
     pub fn maker<'a>(&'a self, clues: &'a Clues, seed: u64) -> Option<InputMaker<'a>> {

@@ -42,6 +42,11 @@ impl<'b> Pool<'b> {
         Ok((Self { site, isolation, idle: Mutex::default() }, first))
     }
 
+    /// A pool of other pages of the same site.
+    pub fn another(&self) -> Self {
+        Self { site: self.site.clone(), isolation: self.isolation, idle: Mutex::default() }
+    }
+
     pub fn reuses_pages(&self) -> bool {
         self.isolation == Isolation::Auto
     }

@@ -6,6 +6,7 @@ use super::known_state::KnownState;
 use super::options::{Reset, SiteOptions};
 use crate::error::VerifyError;
 
+#[derive(Clone)]
 pub(super) struct ServerReset {
     request: Reset,
     client: Option<reqwest::Client>,

@@ -33,6 +33,7 @@ const UNSEEN_TOOL: Duration = Duration::from_secs(2);
 /// How long a tool gets to come back by itself after a call, and after going back in the history.
 const RETURNING_TOOL: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 
+#[derive(Clone)]
 pub(crate) struct Site<'b> {
     pub browser: &'b Browser,
     pub options: SiteOptions,

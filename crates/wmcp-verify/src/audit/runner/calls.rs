@@ -110,7 +110,7 @@ impl Runner<'_> {
     /// The step as a replay has it, and its input on this page.
     fn resolved(&self, calling: Calling<'_>, input: &Value) -> (Step, Value) {
         let is_captured = |reference: &Reference, value: &Value| {
-            self.captured.contains(&(reference.name.clone(), plain(value)))
+            self.known.borrow().captured.contains(&(reference.name.clone(), plain(value)))
         };
         let template = templated(input, calling.references, is_captured);
         let input =

@@ -2,7 +2,9 @@
 
 mod calls;
 
+use std::cell::RefCell;
 use std::collections::HashSet;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -72,15 +74,11 @@ pub(super) struct Runner<'b> {
     prepared: Option<Vec<Step>>,
     /// The page may have left the site's address.
     has_moved: bool,
-    /// Every value that has been captured on any page, as text with its name.
-    captured: HashSet<(String, String)>,
-    /// How long each load took, the quickest first.
-    load_times: Vec<Duration>,
+    known: Rc<RefCell<Known>>,
     /// It goes by the page's size and not by the clock, so that a busy machine changes nothing for a light page.
     is_heavy: bool,
     time_on_clean_pages: Duration,
     time_on_twins: Duration,
-    pub tool_count: usize,
     /// No further call of a row begins after this.
     pub pause_at: Option<Instant>,
     /// Why the latest load did not reach the site.
@@ -88,28 +86,63 @@ pub(super) struct Runner<'b> {
     stalled_loads: usize,
 }
 
+/// What the runners of one target know together.
+#[derive(Default)]
+struct Known {
+    /// Every value that has been captured on any page, as text with its name.
+    captured: HashSet<(String, String)>,
+    /// How long each load took, the quickest first.
+    load_times: Vec<Duration>,
+    tool_count: u32,
+}
+
+impl Known {
+    fn add_load(&mut self, time: Duration) {
+        self.load_times.insert(self.load_times.partition_point(|other| *other < time), time);
+    }
+}
+
 impl<'b> Runner<'b> {
     pub async fn new(pool: Pool<'b>, first: Lease) -> Result<Self, VerifyError> {
-        Ok(Self {
+        let known = Known {
             load_times: Vec::from_iter(Some(pool.site.load_time).filter(|time| *time > SLOW_LOAD)),
-            is_heavy: first.page()?.is_heavy().await,
-            tool_count: pool.site.report.tools.len(),
+            tool_count: pool.site.report.tools.len() as u32,
+            ..Known::default()
+        };
+        let is_heavy = first.page()?.is_heavy().await;
+        let runner = Self::without_page(pool, Rc::new(known.into()), is_heavy);
+        Ok(Self { lease: first, wear: Wear::Untouched, prepared: Some(Vec::new()), ..runner })
+    }
+
+    fn without_page(pool: Pool<'b>, known: Rc<RefCell<Known>>, is_heavy: bool) -> Self {
+        Self {
             pool,
-            lease: first,
-            wear: Wear::Untouched,
+            lease: Lease::default(),
+            wear: Wear::Spoilt,
             history: Vec::new(),
             has_refused: false,
             calls: 0,
             loaded: Instant::now(),
-            prepared: Some(Vec::new()),
+            prepared: None,
             has_moved: false,
-            captured: HashSet::new(),
+            known,
+            is_heavy,
             time_on_clean_pages: Duration::ZERO,
             time_on_twins: Duration::ZERO,
             pause_at: None,
             outage: None,
             stalled_loads: 0,
-        })
+        }
+    }
+
+    /// One with pages of its own, if it is worth a second renderer. A reset of the server would reach both.
+    pub fn partner(&self) -> Option<Self> {
+        let is_apart = self.reuses_pages() && !self.site().resets_server();
+        (self.is_heavy && is_apart).then(|| Self::without_page(self.pool.another(), self.known.clone(), true))
+    }
+
+    pub fn expect_tools(&self, count: usize) {
+        self.known.borrow_mut().tool_count = count as u32;
     }
 
     pub fn site(&self) -> &Site<'b> {
@@ -133,12 +166,13 @@ impl<'b> Runner<'b> {
     }
 
     fn load_time(&self) -> Duration {
-        self.load_times.get(self.load_times.len() / 2).copied().unwrap_or_default()
+        let times = &self.known.borrow().load_times;
+        times.get(times.len() / 2).copied().unwrap_or_default()
     }
 
     /// Whether loads cost so much that only a finding gets a clean page.
     pub fn spares_pages(&self) -> bool {
-        let all_loads = self.load_time() * LOADS_PER_TOOL * self.tool_count as u32;
+        let all_loads = self.load_time() * LOADS_PER_TOOL * self.known.borrow().tool_count;
         self.reuses_pages() && self.is_heavy && all_loads > LOADING_ALLOWANCE
     }
 
@@ -154,7 +188,7 @@ impl<'b> Runner<'b> {
 
     pub fn can_afford_twins(&self) -> bool {
         let [least, per_tool] = TWIN_ALLOWANCE;
-        let allowance = least.max(per_tool * if self.is_heavy { 0 } else { self.tool_count as u32 });
+        let allowance = least.max(per_tool * if self.is_heavy { 0 } else { self.known.borrow().tool_count });
         !self.reuses_pages() || self.time_on_twins + self.load_time() < allowance
     }
 
@@ -253,7 +287,8 @@ impl<'b> Runner<'b> {
     }
 
     fn note_captures(&mut self) {
-        self.captured.extend(self.lease.captures.iter().map(|(name, value)| (name.clone(), plain(value))));
+        let captures = self.lease.captures.iter().map(|(name, value)| (name.clone(), plain(value)));
+        self.known.borrow_mut().captured.extend(captures);
     }
 
     pub async fn offers(&self, tool: Option<&str>, patience: Duration) -> bool {
@@ -284,7 +319,7 @@ impl<'b> Runner<'b> {
         self.outage = failure.filter(|_| has_stalled || is_down).map(ToString::to_string);
         entered?;
         let time = started.elapsed();
-        self.load_times.insert(self.load_times.partition_point(|other| *other < time), time);
+        self.known.borrow_mut().add_load(time);
         self.history.clear();
         (self.calls, self.loaded) = (0, Instant::now());
         (self.wear, self.has_refused, self.has_moved) = (Wear::Untouched, false, false);
