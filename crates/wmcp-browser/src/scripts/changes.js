@@ -101,6 +101,7 @@ function markStore(store) {
 /** @param {MutationRecord[]} records */
 function recordMutations(records) {
   if (records.length === 0) return;
+  keptDocument = null;
   noteActivity();
   const marks = currentMarks();
   if (marks === ownMarks) ownChanges += 1;

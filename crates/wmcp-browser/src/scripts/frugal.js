@@ -96,6 +96,38 @@ function isOnlyWriter() {
   return isFrugal && !hasOthers && window === window.top && !document.querySelector("iframe");
 }
 
+/**
+ * The latest description of the document, until that changes. Controls and focus change with no mutation.
+ * @type {{ described: ReturnType<typeof describeDocument>, controls: Element[], state: string } | null}
+ */
+let keptDocument = null;
+
+/** @param {string[]} ignored Selectors of elements to leave out. */
+function currentDocument(ignored) {
+  const stateOf = (/** @type {Element[]} */ controls) => {
+    const [focused, open] = [document.activeElement, document.querySelectorAll(":popover-open, :target, :hover")];
+    const styles = [...document.adoptedStyleSheets, ...document.styleSheets].map(ruleCount);
+    return [controls.map(controlValue), focused && nodeId(focused), [...open].map(nodeId), styles].join("|");
+  };
+  if (keptDocument && keptDocument.state === stateOf(keptDocument.controls)) return keptDocument.described;
+  const described = describeDocument(ignored);
+  const isStill = () =>
+    described.facts.every(([, aspect]) => aspect !== ".pixels") &&
+    document.getAnimations().every(({ playState }) => playState !== "running");
+  keptDocument = null;
+  if (isFrugal && isStill()) {
+    const controls = descendants(document).filter((element) => controlValue(element) !== null);
+    keptDocument = { described, controls, state: stateOf(controls) };
+  }
+  return described;
+}
+
+/** @param {CSSStyleSheet} sheet */
+function ruleCount(sheet) {
+  // The rules of another origin's sheet cannot be read, or changed.
+  return sheet.href ? sheet.disabled : sheet.cssRules.length;
+}
+
 /** Whether loading the page takes work of its own, beyond the browser's. */
 function isHeavy() {
   const loaded = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("resource"));

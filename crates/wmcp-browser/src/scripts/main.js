@@ -50,6 +50,7 @@ const commands = {
     // Ending them now spares a wait, and shows what a fade leaves behind.
     const animations = newAnimations();
     animations.forEach((animation) => animation.finish());
+    if (animations.length > 0) keptDocument = null;
     needsFrames ||= hearsAnimations && animations.length > 0;
     return {
       needsFrames,
@@ -88,7 +89,7 @@ const commands = {
     flushChanges();
     const storage = [...readWebStorage()];
     const work = { background: backgroundWork(), hiddenWrites: hiddenWrites(), ...describeUnseen() };
-    return { url: location.href, ...describeDocument(ignored), storage, databases, ...work };
+    return { url: location.href, ...currentDocument(ignored), storage, databases, ...work };
   },
   /** Stops the document, and clears web storage and what else outlives a navigation within its tab. */
   freeze() {

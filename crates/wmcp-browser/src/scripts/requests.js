@@ -56,10 +56,15 @@ function installRequests() {
     wrap(IDBObjectStore.prototype, method, (call, args, store) => {
       const request = call(args);
       targetOwners.set(request, currentOwner());
-      if (/^(add|put|delete|clear)$/.test(method)) markStore(`indexedDB:${store.transaction.db.name}/${store.name}`);
+      if (/^(add|put|delete|clear)$/.test(method)) noteWrite(store, request);
       return request;
     });
   }
+  wrap(IDBCursor.prototype, "update", (call, args, { source }) => {
+    const request = call(args);
+    noteWrite(source.objectStore ?? source, request);
+    return request;
+  });
 }
 
 /**

@@ -63,6 +63,9 @@ function isVisible(element) {
 /** Toasts that nothing but their look gives away. @type {WeakSet<Element>} */
 const floatingNotes = new WeakSet();
 
+/** Whether an element of each tag, id and class announces. @type {Map<string, boolean>} */
+const announcingNames = new Map();
+
 /** Notes the short texts that the observed call has put over the page. */
 function findFloatingNotes() {
   const floats = (/** @type {Element | null} */ element) =>
@@ -81,9 +84,17 @@ function announces(element) {
   if (floatingNotes.has(element)) return true;
   if (element.localName === "dialog" || ANNOUNCING_ROLE.test(attribute(element, "role"))) return true;
   if (/^(polite|assertive)$/.test(attribute(element, "aria-live"))) return true;
-  const classes = attribute(element, "class").split(/\s+/);
-  const names = [attribute(element, "id"), ...classes.filter((name) => !STYLING_CLASS.test(name))];
-  if (element.localName.includes("-")) names.push(element.localName);
+  const [id, classes] = [attribute(element, "id"), attribute(element, "class")];
+  const key = `${element.localName}#${id}.${classes}`;
+  if (announcingNames.size > MAX_ELEMENTS) announcingNames.clear();
+  if (!announcingNames.has(key)) announcingNames.set(key, namesAnnouncer(element.localName, id, classes));
+  return announcingNames.get(key) === true;
+}
+
+/** @type {(tag: string, id: string, classes: string) => boolean} */
+function namesAnnouncer(tag, id, classes) {
+  const names = [id, ...classes.split(/\s+/).filter((name) => !STYLING_CLASS.test(name))];
+  if (tag.includes("-")) names.push(tag);
   const wordsOf = (/** @type {string} */ name) =>
     name
       .replace(/([a-z])([A-Z])/g, "$1-$2")

@@ -10,6 +10,7 @@
  */
 
 const MAX_RECORDS = 50_000;
+const DISK_IMAGE_BYTES = 1_000_000;
 const DATABASE_DEADLINE_MS = 6000;
 // Taken before they are wrapped, so reading is not counted as the page's work.
 const openDatabase = IDBFactory.prototype.open;
@@ -19,6 +20,26 @@ const setStorageItem = Storage.prototype.setItem;
 /** The latest read of the databases, until the page begins to write to one. @type {Promise<Database[] | null> | null} */
 let keptDatabases = null;
 const forgetDatabases = () => void (keptDatabases = null);
+/**
+ * The records of each store of files that the page writes to, by key, unless it has written them since.
+ * Such a store is a disk image with one owner, and takes long to read.
+ * @type {Map<string, Map<string, StoredRecord>>}
+ */
+const keptFiles = new Map();
+/** The stores that this document has written to. @type {Set<string>} */
+const ownStores = new Set();
+const storeName = (/** @type {IDBObjectStore} */ store) => `indexedDB:${store.transaction.db.name}/${store.name}`;
+
+/**
+ * @param {IDBObjectStore} store
+ * @param {IDBRequest} write Its result is the record's key, if it leaves one.
+ */
+function noteWrite(store, write) {
+  const name = storeName(store);
+  ownStores.add(name);
+  markStore(name);
+  write.addEventListener("success", () => keptFiles.get(name)?.delete(native.stringify(plainData(write.result))));
+}
 
 function readWebStorage() {
   /** @type {Map<string, string>} */
@@ -83,8 +104,31 @@ async function readStore(store, limit) {
   const described = { name: store.name, autoIncrement: store.autoIncrement, ...keyPathOf(store.keyPath), indexes };
   const keys = await resultOf(store.getAllKeys(null, limit));
   if (keys.length === limit) return { ...described, records: [], tooLarge: true };
-  const values = await resultOf(store.getAll());
-  return { ...described, records: values.map((value, at) => ({ key: plainData(keys[at]), value: plainData(value) })) };
+  return { ...described, records: await readRecords(store, keys) };
+}
+
+/**
+ * @param {IDBObjectStore} store
+ * @param {IDBValidKey[]} keys All that it has.
+ * @returns {Promise<StoredRecord[]>}
+ */
+async function readRecords(store, keys) {
+  const [name, texts] = [storeName(store), keys.map((key) => native.stringify(plainData(key)))];
+  const record = (/** @type {unknown} */ value, /** @type {number} */ at) => ({ key: plainData(keys[at]), value: plainData(value) });
+  const kept = keptFiles.get(name);
+  const records = kept
+    ? await native.Promise.all(keys.map(async (key, at) => kept.get(texts[at]) ?? record(await resultOf(store.get(key)), at)))
+    : (await resultOf(store.getAll())).map(record);
+  if (kept || (ownStores.has(name) && bytesIn(records) > DISK_IMAGE_BYTES)) {
+    keptFiles.set(name, new Map(texts.map((text, at) => [text, records[at]])));
+  }
+  return records;
+}
+
+/** @param {StoredRecord[]} records */
+function bytesIn(records) {
+  const sizes = [...native.stringify(records).matchAll(/"(\d+) bytes #/g)];
+  return sizes.reduce((sum, [, size]) => sum + Number(size), 0);
 }
 
 /**
