@@ -1,5 +1,7 @@
 //! Values seen elsewhere that a tool may accept: in examples, in replies, in the page.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use wmcp_types::text::{listed, words};
 
@@ -8,6 +10,8 @@ use crate::quoted;
 const MAX_CLUES: usize = 4000;
 const MAX_ITEMS_READ: usize = 12;
 const MAX_VALUE_LENGTH: usize = 120;
+const MAX_RECORDS: usize = 200;
+const MAX_RECORD_VALUES: usize = 100;
 const IDENTIFYING: &str = "id sku slug code key ref reference number uuid handle token";
 const NAMING: &str = "name title label item product";
 const SEARCHING: &str = "query q search keyword term";
@@ -33,6 +37,8 @@ struct Clue {
 #[derive(Debug, Clone, Default)]
 pub struct Clues {
     clues: Vec<Clue>,
+    /// Small objects, whole.
+    records: Vec<Arc<Value>>,
 }
 
 /// The words of a name, in the singular.
@@ -111,7 +117,19 @@ impl Clues {
 
     /// These clues, then those of `others`.
     pub fn followed_by(&self, others: &Self) -> Self {
-        Self { clues: [self.clues.as_slice(), &others.clues].concat() }
+        Self {
+            clues: [self.clues.as_slice(), &others.clues].concat(),
+            records: [self.records.as_slice(), &others.records].concat(),
+        }
+    }
+
+    /// The objects that were seen with all the fields of `made`, which has several.
+    pub fn records_like<'c>(&'c self, made: &'c Value) -> impl Iterator<Item = &'c Value> {
+        let fields = made.as_object().filter(|fields| fields.len() > 1);
+        let is_like = move |record: &&Value| {
+            fields.is_some_and(|fields| fields.keys().all(|key| record.get(key).is_some()))
+        };
+        self.records.iter().map(Arc::as_ref).filter(is_like)
     }
 
     fn read_value(&mut self, name: &str, context: &str, data: &Value, depth: usize) {
@@ -122,6 +140,11 @@ impl Clues {
                 .take(MAX_ITEMS_READ)
                 .for_each(|item| self.read_value(name, context, item, depth + 1)),
             Value::Object(fields) => {
+                if self.records.len() < MAX_RECORDS
+                    && wmcp_types::json::leaves(data).len() <= MAX_RECORD_VALUES
+                {
+                    self.records.push(Arc::new(data.clone()));
+                }
                 let is_map = fields.values().all(|field| field.is_object() || field.is_array())
                     || fields.keys().any(|key| key.contains(|c: char| c.is_ascii_digit()));
                 for (key, field) in fields.iter().take(100) {
@@ -183,7 +206,8 @@ impl Clue {
             || looks_like("time", ':', 2)
             || (around(head) && !listed(IDENTIFYING, head) && (identifies || listed(NAMING, own_head)))
         {
-            STRONG
+            // "The name of the room" wants no id.
+            STRONG + u8::from(topic.contains(own_head))
         } else if own_head == head || self.name.iter().all(|word| field.contains(word)) {
             2 + on_topic
         } else if field.iter().any(|word| listed(SEARCHING, word)) && listed(NAMING, own_head) {
@@ -212,6 +236,14 @@ mod tests {
         assert_eq!(best("bookIds"), "b7");
         assert_eq!(best("query"), "Emma");
         assert!(clues.for_field("colour", "", false).is_empty());
+    }
+
+    #[test]
+    fn a_description_says_whether_a_record_goes_by_its_id_or_its_name() {
+        let mut clues = Clues::default();
+        clues.read("list", &json!({"rooms": [{"id": "r1", "name": "Attic"}]}));
+        assert_eq!(clues.for_field("from_room", "Name of the room", false)[0].1, "Attic");
+        assert_eq!(clues.for_field("from_room", "Id of the room", false)[0].1, "r1");
     }
 
     #[test]

@@ -183,6 +183,14 @@ fn alternatives_conditions_maps_and_tuples_are_probed() {
 }
 
 #[test]
+fn a_branch_that_allows_nothing_has_no_probes() {
+    let optional = json!({"anyOf": [{"not": {}}, {"type": "string", "maxLength": 3}]});
+    let (_, probes) = plan(&object(json!({"code": optional})));
+    assert!(probes.iter().any(|probe| probe.keyword == "maxLength"));
+    assert_eq!(listed(&probes, false), [""; 0]);
+}
+
+#[test]
 fn what_cannot_be_probed_is_listed() {
     let (_, probes) = plan(&object(json!({
         "code": {"type": "string", "pattern": "^[A-Z]{3}$", "maxLength": 3},

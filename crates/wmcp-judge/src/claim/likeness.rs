@@ -9,6 +9,7 @@ use wmcp_types::text::{clip, listed};
 use super::Question;
 use super::prose::without_input;
 use super::wrappers::Body;
+use crate::state::is_id_name;
 
 /// How JavaScript prints a value that is missing or of the wrong type.
 const STRINGIFIED: &str = "null undefined nan object true false infinity s";
@@ -109,6 +110,7 @@ fn same_fields(
     };
     let contradicts = |(key, value): (&String, &Value)| match (value, model.get(key)) {
         _ if question.only_reads() || question.input.get(key).is_some() => false,
+        (Value::String(text), Some(_)) if is_id_name(key) && !text.contains(' ') => false,
         (Value::Bool(flag), Some(Value::Bool(was))) => flag != was,
         // In a small envelope, a changed word is a status in a language that we do not know.
         (Value::String(text), Some(Value::String(was))) => {

@@ -123,6 +123,7 @@ fn likeness_to_an_accepted_reply_decides_what_prose_cannot() {
     );
     assert_eq!(against(json!("Lisätty 2 tuotetta"), json!("Ei lisätty tuotetta")).claim, Claim::Unclear);
     assert_eq!(against(json!({"id": 1, "qty": 2}), json!({"id": 2, "qty": null})).claim, Claim::Success);
+    assert_eq!(against(json!({"id": "line_kqz_4"}), json!({"id": "line_mxb_5"})).claim, Claim::Success);
     for other in
         [json!({"virhe": "määrä"}), json!({"tila": "hylätty"}), json!({"tila": "valmis", "tehty": false})]
     {

@@ -19,7 +19,7 @@ use crate::error::VerifyError;
 
 /// How many other tools are tried as the step that a refusing tool needs first.
 const MAX_PREREQUISITES: usize = 2;
-/// No further attempt of one search begins after this.
+/// For the first search, and for all later ones together. After it, each gets only its first attempt.
 const SEARCH_TIME: Duration = Duration::from_secs(6);
 
 /// Lowest for the tool to search first, so that one tool's replies and records feed the next.
@@ -65,8 +65,8 @@ impl Finder<'_, '_> {
     pub async fn first(&mut self, index: usize) -> Result<(), VerifyError> {
         let place =
             Place { bound: self.model.bound_to(self.subjects[index].route), ..self.plain_place(index) };
-        self.search(index, Approach { place, clues: Clues::default(), is_bold: false, need: Need::Tidy })
-            .await?;
+        let approach = Approach { place, clues: Clues::default(), is_bold: false, need: Need::Tidy };
+        self.search(index, approach, Instant::now() + SEARCH_TIME).await?;
         self.learn(index).await
     }
 
@@ -105,9 +105,10 @@ impl Finder<'_, '_> {
             .as_ref()
             .is_some_and(|found| found.outcome.is_refusal() || !subject.required_fields().is_empty());
         approaches.extend(self.prerequisites(index).into_iter().filter(|_| subject.chosen && is_refused));
+        let last_start = Instant::now() + SEARCH_TIME;
         for approach in approaches {
             if is_worth_retrying(&self.subjects[index]) && !self.runner.is_late() {
-                self.search(index, approach).await?;
+                self.search(index, approach, last_start).await?;
             }
         }
         self.learn(index).await
@@ -144,7 +145,12 @@ impl Finder<'_, '_> {
     }
 
     /// Updates the subject. Only the loss of the browser is an error.
-    async fn search(&mut self, index: usize, approach: Approach) -> Result<(), VerifyError> {
+    async fn search(
+        &mut self,
+        index: usize,
+        approach: Approach,
+        last_start: Instant,
+    ) -> Result<(), VerifyError> {
         let Approach { place, clues, is_bold, mut need } = approach;
         let examples = self.examples(index, &place).await?;
         let Self { runner, model, subjects, seed } = self;
@@ -160,7 +166,6 @@ impl Finder<'_, '_> {
             let place = Place { handles: [place.handles.clone(), handles].concat(), leaves, ..place.clone() };
             Found { setup: model.setup(&place, &subject.tool.name), place, references, outcome }
         };
-        let last_start = Instant::now() + SEARCH_TIME;
         let mut has_tried = false;
         let call = async |input: &Value, accepted: Option<&Outcome>| {
             if std::mem::replace(&mut has_tried, true) && (Instant::now() > last_start || runner.is_late()) {

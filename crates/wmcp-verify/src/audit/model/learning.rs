@@ -10,7 +10,7 @@ use wmcp_types::text::words;
 use wmcp_types::{Capture, Pick, Step};
 
 use super::ids::{self, Sighting};
-use super::linking::shares_stem;
+use super::linking::{id_prefix, shares_stem};
 use super::{Handle, Journey, Label, Made, Model, Place, template_of};
 use crate::audit::runner::{Need, Runner};
 use crate::audit::subject::{Found, Subject};
@@ -66,6 +66,8 @@ pub(in crate::audit) async fn learn_fresh(
 
 fn handle_of(model: &Model, sighting: &Sighting, tool: &str) -> Handle {
     let context: Vec<String> = words(tool).into_iter().skip(1).chain(sighting.context.clone()).collect();
+    // An id such as `shape_7` may name its kind.
+    let own_kind = id_prefix(&sighting.value).map_or(Vec::new(), |prefix| words(&prefix));
     let noun =
         context.iter().find(|word| !ids::names_id(word)).map_or("record", |word| word.trim_end_matches('s'));
     let is_bare = words(&sighting.key).len() < 2;
@@ -73,7 +75,7 @@ fn handle_of(model: &Model, sighting: &Sighting, tool: &str) -> Handle {
         name: model.free_name(&if is_bare { format!("{noun}_id") } else { sighting.key.clone() }),
         key: sighting.key.clone(),
         // A name may begin with its noun.
-        context: context.into_iter().chain(words(tool).into_iter().take(1)).collect(),
+        context: context.into_iter().chain(words(tool).into_iter().take(1)).chain(own_kind).collect(),
         value: sighting.value.clone(),
         aliases: sighting.aliases.iter().filter(|alias| plain(alias).len() > 5).cloned().collect(),
         converted: None,

@@ -15,6 +15,7 @@ use crate::audit::runner::Reference;
 const HANDLES_PER_FIELD: usize = 2;
 /// Words that begin alike for this long are forms of one.
 const STEM_LENGTH: usize = 4;
+const UUID_LENGTH: usize = 36;
 
 impl Model {
     /// The ids in `input`, and their handles.
@@ -155,13 +156,15 @@ fn suitability(handle: &Handle, choice: &Choice, maker: &InputMaker<'_>) -> (u8,
     (certainty, topic + 1)
 }
 
-/// The prefix of an id, such as `iss_`, whether it is all digits, and its length if it is long.
+/// Such as `iss_`.
+pub(super) fn id_prefix(id: &Value) -> Option<String> {
+    let text = id.as_str().filter(|text| text.len() != UUID_LENGTH)?;
+    Some(wmcp_schema::regex!(r"^[A-Za-z]{1,10}[_-]").find(text)?.as_str().into())
+}
+
+/// The prefix of an id, whether it is all digits, and its length if it is long.
 fn signature(id: &Value) -> (Option<String>, bool, Option<usize>) {
-    let text = plain(id);
-    let prefix = wmcp_schema::regex!(r"^[A-Za-z]{1,10}[_-]")
-        .find(&text)
-        .filter(|_| text.len() != 36)
-        .map(|prefix| prefix.as_str().to_owned());
+    let (text, prefix) = (plain(id), id_prefix(id));
     let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
     let length = (prefix.is_none() && !is_number).then_some(text.len());
     (prefix, is_number, length)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use wmcp_judge::outcome::Outcome;
+use wmcp_schema::edges::{fields, with_value};
 use wmcp_schema::{Choice, Clues, Draft, Fill, InputMaker, Picks};
 use wmcp_types::json::{child_pointer, plain};
 use wmcp_types::text::{clip, contains_word, words};
@@ -12,6 +13,7 @@ const FIRST_SEARCH_ATTEMPTS: usize = 10;
 const LATER_SEARCH_ATTEMPTS: usize = 3;
 const ATTEMPTS_PER_OPTIONAL_FIELD: usize = 3;
 const MAX_OPTIONAL_ATTEMPTS: usize = 24;
+const MAX_COPIES: usize = 2;
 /// How much of a refusal is read for advice.
 const READ_REFUSAL: usize = 2000;
 
@@ -57,6 +59,7 @@ impl<'a, E, C: AsyncFnMut(&Value, Option<&Outcome>) -> Result<Outcome, E>> Searc
                 break;
             }
         }
+        self.copy_records().await?;
         self.vary_required_fields(refusal).await?;
         self.add_optional_fields().await
     }
@@ -90,6 +93,23 @@ impl<'a, E, C: AsyncFnMut(&Value, Option<&Outcome>) -> Result<Outcome, E>> Searc
             self.best = Some(outcome);
         }
         Ok(refusal)
+    }
+
+    /// The parts of an object may have to agree, as they do in one that the app itself has given.
+    async fn copy_records(&mut self) -> Result<(), E> {
+        let Some(Draft { input, .. }) = self.make(Fill::Required, &Picks::new()) else { return Ok(()) };
+        let copies = fields(&input).into_iter().flat_map(|(path, made)| {
+            let input = &input;
+            self.clues.records_like(made).filter_map(move |record| with_value(input, &path, record.clone()))
+        });
+        let copies: Vec<Value> =
+            copies.filter(|copy| self.maker.schema.accepts(copy)).take(MAX_COPIES).collect();
+        for copy in copies {
+            if !self.is_accepted() {
+                self.attempt(copy).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Changes the fields that the last refusal speaks of, or all of them if it names none.
@@ -219,7 +239,8 @@ mod tests {
     /// The input that the search ends on, if the tool accepted it, and how many were tried.
     fn search(properties: Value, tool: impl Fn(&Value) -> Answer) -> (Option<Value>, usize) {
         let schema = json!({"type": "object", "properties": properties, "required": ["size"]});
-        let (definition, clues) = (Tool::default(), Clues::default());
+        let (definition, mut clues) = (Tool::default(), Clues::default());
+        clues.read("export", &json!({"menu": {"first": "s9", "cups": {"s9": 1}}}));
         let schema = Schema::compile(&schema).unwrap();
         let today = jiff::civil::date(2027, 1, 8);
         let maker = InputMaker { tool: &definition, schema: &schema, clues: &clues, seed: 0, today };
@@ -247,6 +268,18 @@ mod tests {
         let tool =
             |input: &Value| if input.get("coupon").is_some() { Answer::Refused } else { Answer::Accepted };
         assert_eq!(search(properties, tool).0, Some(json!({"size": 1, "lid": true})));
+    }
+
+    #[test]
+    fn an_object_whose_parts_must_agree_is_copied_from_a_reply() {
+        let parts = json!({"first": {"type": "string"}, "cups": {"type": "object"}});
+        let size = json!({"type": "object", "properties": parts, "required": ["first", "cups"]});
+        let tool = |input: &Value| match input["size"]["cups"].get(plain(&input["size"]["first"])) {
+            Some(_) => Answer::Accepted,
+            None => Answer::Refused,
+        };
+        let (control, _) = search(json!({"size": size}), tool);
+        assert_eq!(control, Some(json!({"size": {"first": "s9", "cups": {"s9": 1}}})));
     }
 
     #[test]
