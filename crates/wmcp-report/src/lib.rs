@@ -36,10 +36,11 @@ pub fn json_line(value: &Value) -> String {
 
 /// Keeps line feeds, and writes every other hidden character as an escape. XML forbids two more.
 fn inert(text: &str) -> String {
-    text.split('\n')
-        .map(escape_hidden)
-        .collect::<Vec<_>>()
-        .join("\n")
-        .replace('\u{fffe}', r"\ufffe")
-        .replace('\u{ffff}', r"\uffff")
+    let mut lines = String::with_capacity(text.len());
+    for line in text.split('\n') {
+        lines += &escape_hidden(line).replace('\u{fffe}', r"\ufffe").replace('\u{ffff}', r"\uffff");
+        lines.push('\n');
+    }
+    lines.pop();
+    lines
 }
