@@ -55,7 +55,9 @@ impl Page {
     /// Waits for the start-up work of a document that has just come, and for its tool set to go quiet.
     pub async fn await_start_up(&self) -> Result<(), BrowserError> {
         let loaded = Instant::now();
-        self.finish_loading(false).await?;
+        let since = self.state().journal.load;
+        self.settle(since, Goal::Load { hurried: false }).await?;
+        self.finish_loading().await?;
         if self.shared.options.frugal && !self.state().tools.is_empty() && self.is_inert().await {
             return Ok(());
         }
@@ -75,8 +77,29 @@ impl Page {
 
     /// Loads a page whose tools are known, firing its start-up timers early.
     pub async fn load_again(&self, url: &str) -> Result<(), BrowserError> {
+        self.load_expecting(url, &[], Duration::ZERO).await
+    }
+
+    /// The same for an app that is still starting until it has `tools`, which get `patience` to come.
+    pub async fn load_expecting(
+        &self,
+        url: &str,
+        tools: &[String],
+        patience: Duration,
+    ) -> Result<(), BrowserError> {
         self.navigate(url).await?;
-        self.finish_loading(true).await
+        let (since, goal) = (self.state().journal.load, Goal::Load { hurried: true });
+        self.settle(since, goal).await?;
+        self.check_status()?;
+        let is_missing = |name: &&String| self.tools_where(|live| live.tool.name == **name).is_empty();
+        let deadline = Instant::now() + patience;
+        while let Some(name) = tools.iter().find(is_missing)
+            && self.wait_for_tool(deadline - Instant::now(), |live| live.tool.name == *name).await.is_some()
+        {
+            self.tell_frames("yieldToPage").await;
+            self.settle(since, goal).await?;
+        }
+        self.finish_loading().await
     }
 
     /// Waits until no tool has come or gone for a moment, counting from `since` at the earliest.
@@ -101,9 +124,7 @@ impl Page {
         }
     }
 
-    async fn finish_loading(&self, hurried: bool) -> Result<(), BrowserError> {
-        let since = self.state().journal.load;
-        self.settle(since, Goal::Load { hurried }).await?;
+    async fn finish_loading(&self) -> Result<(), BrowserError> {
         self.tell_frames("end").await;
         {
             let mut state = self.state();

@@ -1,10 +1,13 @@
 //! What one change says of its call.
 
+use std::collections::HashSet;
+
 use wmcp_types::{Delivery, Tier};
 
 use crate::claim::own_words;
 use crate::observer::times::only_times_differ;
 use crate::observer::{Call, Change, is_tracking};
+use crate::state::is_bytes;
 
 /// A text up to this long is part of another by chance.
 const CHANCE_LENGTH: usize = 8;
@@ -15,6 +18,8 @@ pub enum Kind {
     Act,
     /// Stored by analytics.
     Tracking,
+    /// A database kept as files, after a read or a refusal. It writes its files for any query.
+    Housekeeping,
     /// A refreshed clock.
     Clock,
     /// The reply's own text, put on the page.
@@ -44,8 +49,25 @@ impl Kind {
         }
     }
 
+    /// Bytes that are not read accuse nobody, and nor does what changed beside them.
+    pub(super) fn excuse_files(kinds: &mut [Self], changes: &[Change]) {
+        let store = |change: &Change| change.place.stored().map(|place| place.store.clone());
+        let is_binary =
+            |change: &&Change| change.come().iter().chain(&change.gone()).any(|text| is_bytes(text));
+        let of_files: HashSet<_> = changes.iter().filter(is_binary).filter_map(store).collect();
+        for (kind, change) in kinds.iter_mut().zip(changes) {
+            let is_text_of_input = change.holds_input && change.after.is_string();
+            if *kind == Self::Act
+                && !is_text_of_input
+                && store(change).is_some_and(|store| of_files.contains(&store))
+            {
+                *kind = Self::Housekeeping;
+            }
+        }
+    }
+
     /// Whether the page or its server is left different, by an act or otherwise.
     pub fn lasts(self) -> bool {
-        matches!(self, Self::Act | Self::Tracking | Self::Clock | Self::Echo)
+        matches!(self, Self::Act | Self::Tracking | Self::Housekeeping | Self::Clock | Self::Echo)
     }
 }

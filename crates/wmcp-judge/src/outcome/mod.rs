@@ -88,7 +88,8 @@ impl Outcome {
         let call = Call::of(&recording);
         let mut observation = observe(&recording.observed, call, context.noise);
         let said = recording.reply.text();
-        let kinds = observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect();
+        let mut kinds: Vec<Kind> =
+            observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect();
         let Recording { tool, input, mut reply, observed, readings, ended_at, .. } = recording;
 
         let keeps_roots = readings.is_some();
@@ -112,6 +113,10 @@ impl Outcome {
         let has_moved = has_moved(&observed);
         reply.dialogs = observed.dialogs;
         reply.navigation = observed.navigation;
+        let reading = context.read(&tool, &input, &reply);
+        if reading.claim == Claim::Refusal || wmcp_schema::verbs::may_only_read(&tool) {
+            Kind::excuse_files(&mut kinds, &observation.changes);
+        }
         Self {
             kinds,
             edits,
@@ -122,7 +127,7 @@ impl Outcome {
             trail: Trail::default(),
             uncut_length: recording.uncut_length,
             roots: if keeps_roots { roots.into() } else { Arc::default() },
-            reading: context.read(&tool, &input, &reply),
+            reading,
             page_errors: observed.page_errors,
             submitted: observed.submitted,
             landing: observed.after.filter(|_| has_moved).map(Arc::new),
@@ -149,6 +154,11 @@ impl Outcome {
     /// The changes that are the call's work, as far as each shows by itself.
     pub fn acts(&self) -> impl Iterator<Item = &Change> {
         self.classified().filter(|(_, kind)| *kind == Kind::Act).map(|(change, _)| change)
+    }
+
+    /// The changes in a database of files, which may or may not be its work.
+    pub fn unread_writes(&self) -> impl Iterator<Item = &Change> {
+        self.classified().filter(|(_, kind)| *kind == Kind::Housekeeping).map(|(change, _)| change)
     }
 
     /// The edits that look like the app's state, before any trial has told more.

@@ -8,7 +8,7 @@ use wmcp_types::net::without_query;
 use wmcp_types::{ClaimBasis, Tier};
 
 use crate::claim::own_words;
-use crate::observer::{Aspect, Change, Endpoint, Place, Served, is_bare_element, may_be_bookkeeping};
+use crate::observer::{Aspect, Change, Endpoint, Place, Served, Store, is_bare_element, may_be_bookkeeping};
 use crate::outcome::Outcome;
 
 /// The scheme, the gap after it, the host and the first step of the path. An id may follow.
@@ -27,6 +27,12 @@ pub(crate) fn silent_effect<'o>(refused: &'o Outcome, control: &Outcome) -> Opti
         change.holds_input
             || (touches_control(change) && !may_be_bookkeeping(&change.place) && !counts_calls(change))
     })
+}
+
+/// A database of files that changed after a refusal, and that the control writes to.
+pub(crate) fn unread_write<'o>(refused: &'o Outcome, control: &Outcome) -> Option<&'o Store> {
+    let mut stores = refused.unread_writes().filter_map(|change| Some(&change.place.stored()?.store));
+    stores.find(|store| control.acts().filter_map(|own| own.place.stored()).any(|own| own.store == **store))
 }
 
 fn rose_by_one(change: &Change) -> bool {

@@ -51,6 +51,8 @@ pub enum Doubt {
     ControlRefusedLater(String),
     #[error("it was refused, but storage could not be checked: {}", .0.join("; "))]
     StorageUnread(Vec<String>),
+    #[error("it was refused, but {0} changed in binary data, which is not read")]
+    FilesChanged(String),
 }
 
 /// The line of `wmcp.toml` that gives an example for `tool`. It leaves the values open, as `input` did not work.

@@ -6,8 +6,8 @@ mod doubt;
 use wmcp_types::{Claim, Status, Verdict};
 
 pub use self::comparison::server_failure;
-pub(crate) use self::comparison::silent_effect;
 use self::comparison::{acted_alike, confirmed_write};
+pub(crate) use self::comparison::{silent_effect, unread_write};
 pub use self::doubt::Doubt;
 use crate::claim::same_wording;
 use crate::observer::Place;
@@ -113,6 +113,6 @@ fn doubt_about_refusal(probe: &Outcome, controls: Controls<'_>) -> Option<Doubt>
     } else if !probe.observation.saw_storage {
         Some(Doubt::StorageUnread(probe.observation.gaps.clone()))
     } else {
-        None
+        unread_write(probe, opening).map(|store| Doubt::FilesChanged(store.to_string()))
     }
 }

@@ -4,6 +4,7 @@ use wmcp_types::{Rule, Severity};
 use super::exercise::{Exercise, Exercised, Ruling};
 use crate::credentials::HIDDEN;
 use crate::observer::{Area, Change};
+use crate::outcome::Outcome;
 
 pub(super) static RULE: Rule = Rule {
     id: "read-only-writes",
@@ -21,12 +22,17 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
     let finding = written.map(|(outcome, change)| {
         exercised.finding(&RULE, outcome, format!("it is marked read-only, yet wrote to {}", change.place))
     });
-    let otherwise = match exercise.valid().find(|outcome| !outcome.observation.saw_storage) {
-        Some(outcome) => Ruling::Unmeasured(format!(
+    let unread = exercise.valid().find(|outcome| !outcome.observation.saw_storage);
+    let files = exercise.all().flat_map(Outcome::unread_writes).find_map(|change| change.place.stored());
+    let otherwise = match (unread, files) {
+        (Some(outcome), _) => Ruling::Unmeasured(format!(
             "storage could not be checked: {}",
             outcome.observation.gaps.join("; ")
         )),
-        None => Ruling::Holds("no call stored anything".into()),
+        (_, Some(place)) => {
+            Ruling::Unmeasured(format!("{} changed in binary data, which is not read", place.store))
+        }
+        _ => Ruling::Holds("no call stored anything".into()),
     };
     Ruling::broken_or(finding, exercise.never_accepted().unwrap_or(otherwise))
 }

@@ -2,7 +2,7 @@ use wmcp_types::{Claim, Finding, Probe, Rule, Severity, Verdict};
 
 use super::exercise::{Exercise, Exercised, Ruling};
 use super::probed::Probed;
-use crate::probe::silent_effect;
+use crate::probe::{Doubt, silent_effect, unread_write};
 
 pub(super) static RULE: Rule = Rule {
     id: "silent-effect",
@@ -29,8 +29,10 @@ pub(super) fn judge(exercised: &Exercised<'_>, exercise: &Exercise) -> Ruling {
         exercised.finding(&RULE, outcome, format!("the tool refused, yet wrote to {}", change.place))
     });
     let seen = refusals().any(|outcome| outcome.observation.saw_storage);
-    Ruling::broken_or(
-        finding,
-        if seen { Ruling::Holds("no refused call stored anything".into()) } else { Ruling::Moot },
-    )
+    let otherwise = match refusals().find_map(|outcome| unread_write(outcome, &exercise.control)) {
+        Some(store) => Ruling::Unmeasured(Doubt::FilesChanged(store.to_string()).to_string()),
+        None if seen => Ruling::Holds("no refused call stored anything".into()),
+        None => Ruling::Moot,
+    };
+    Ruling::broken_or(finding, otherwise)
 }

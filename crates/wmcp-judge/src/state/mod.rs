@@ -21,4 +21,4 @@ pub use self::role::Role;
 pub use self::roots::Readings;
 pub(crate) use self::roots::{RELOAD, Root, edits_between};
 pub(crate) use self::screen::screen_edits;
-pub(crate) use self::signs::{Signs, is_draft, is_opaque};
+pub(crate) use self::signs::{Signs, is_bytes, is_draft, is_opaque};

@@ -182,6 +182,10 @@ pub(super) fn is_measure(edit: &Edit) -> bool {
 }
 
 /// The page script gives binary data as its size and a checksum.
+pub(crate) fn is_bytes(text: &str) -> bool {
+    regex!(r"^\d+ bytes").is_match(text)
+}
+
 pub(crate) fn is_opaque(edit: &Edit) -> bool {
-    edit.value().as_str().is_some_and(|text| regex!(r"^\d+ bytes").is_match(text))
+    edit.value().as_str().is_some_and(is_bytes)
 }

@@ -1,5 +1,6 @@
 //! The order of an audit's work: routes, controls, probes, sequences and effects, within its time.
 
+use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
 
@@ -66,6 +67,17 @@ impl Queue {
 }
 
 impl Task {
+    fn subject(self) -> Option<usize> {
+        match self {
+            Self::Walk(_) => None,
+            Self::Search(index)
+            | Self::SearchAgain(index)
+            | Self::Probe(index)
+            | Self::Study(index, _)
+            | Self::Exercise(index) => Some(index),
+        }
+    }
+
     /// About how long it takes, beside the others.
     pub fn weight(self) -> usize {
         match self {
@@ -95,9 +107,7 @@ impl Auditor<'_, '_> {
         }
         self.search_all().await?;
         self.plan_the_rest();
-        for task in self.queue.waiting.clone() {
-            self.share(task);
-        }
+        self.share_the_rest();
         while let Some(task) = self.queue.waiting.pop_front() {
             self.perform(task).await?;
         }
@@ -134,18 +144,24 @@ impl Auditor<'_, '_> {
         }
     }
 
-    /// Puts the task on the board, if the partner may do it. Pages share a server, so no tool may have written to one.
-    fn share(&mut self, task: Task) -> bool {
-        let mut controls = self.subjects.iter().filter_map(|subject| subject.control.as_ref());
-        if self.has_partner
-            && controls.any(|found| found.outcome.writes().next().is_some() || found.outcome.reached_server())
-        {
-            self.has_partner = false;
-            self.board.withdraw_all();
+    /// Whether the partner's page can do the task with no effect on another's, or from another's. All share a server.
+    fn is_independent(&self, task: Task) -> bool {
+        let mut senders = self.subjects.iter().filter(|subject| subject.sends_data());
+        match task {
+            Task::Probe(index) => {
+                let own = &self.subjects[index];
+                let called = own.setup().iter().chain([&own.step]);
+                senders.all(|sender| called.clone().all(|step| step.tool != sender.tool.name))
+            }
+            _ => senders.next().is_none(),
         }
+    }
+
+    /// Puts the task on the board, if the partner may do it.
+    fn share(&mut self, task: Task) -> bool {
         let (Task::Probe(index) | Task::Exercise(index)) = task else { return false };
-        if !self.has_partner || self.board.has(task) {
-            return self.has_partner;
+        if !self.has_partner || !self.is_independent(task) || self.board.has(task) {
+            return self.board.has(task);
         }
         let (subject, model) = (&self.subjects[index], &self.model);
         let progress = if task == Task::Probe(index) {
@@ -159,6 +175,18 @@ impl Auditor<'_, '_> {
         let noise = model.routes[subject.route].noise.clone();
         self.board.post(Job { task, subject: subject.clone(), noise, progress });
         true
+    }
+
+    /// The tools that change most take longest. They go first, so that neither runner is left alone with one.
+    fn share_the_rest(&mut self) {
+        let mut tasks = Vec::from(self.queue.waiting.clone());
+        tasks.sort_by_key(|task| {
+            let control = task.subject().and_then(|index| self.subjects[index].control.as_ref());
+            Reverse(control.map(|found| found.outcome.changes().len()))
+        });
+        for task in tasks {
+            self.share(task);
+        }
     }
 
     /// What the board has of the task goes back to its tool's work.
@@ -255,14 +283,7 @@ impl Auditor<'_, '_> {
         // Probes come first, so they get a double share.
         self.runner.pause_at = self.share_of_time(2 * task.weight(), left + task.weight());
         let Self { runner, model, subjects, work, target, options, listener, .. } = self;
-        let index = match task {
-            Task::Walk(_) => None,
-            Task::Search(index)
-            | Task::SearchAgain(index)
-            | Task::Probe(index)
-            | Task::Study(index, _)
-            | Task::Exercise(index) => Some(index),
-        };
+        let index = task.subject();
         runner.heed(&model.routes[index.map_or(0, |index| subjects[index].route)].noise);
         let is_done = match task {
             Task::Search(index) | Task::SearchAgain(index) => {

@@ -77,12 +77,6 @@ impl Board {
         self.jobs.borrow().returned.iter().map(|job| job.task.weight()).sum()
     }
 
-    /// No job that waits is begun. Each can still be taken back.
-    pub fn withdraw_all(&self) {
-        let Jobs { waiting, returned, .. } = &mut *self.jobs.borrow_mut();
-        returned.extend(waiting.drain(..));
-    }
-
     /// The job, unless it is under way.
     pub fn take_back(&self, task: Task) -> Option<Job> {
         let Jobs { waiting, returned, .. } = &mut *self.jobs.borrow_mut();

@@ -7,7 +7,7 @@ use wmcp_browser::{LiveTool, PageReport};
 use wmcp_judge::outcome::Outcome;
 use wmcp_schema::{Clues, Fill, InputMaker, Picks, PlannedProbe, Schema, SchemaError, plan_probes};
 use wmcp_types::text::clip;
-use wmcp_types::{Control, Status, Step, Tool, ToolKind};
+use wmcp_types::{Control, Status, Step, Tier, Tool, ToolKind};
 
 use super::consent;
 use super::model::Place;
@@ -178,6 +178,12 @@ impl Subject {
 
     pub fn references(&self) -> &[Reference] {
         self.control.as_ref().map_or(&[], |found| &found.references)
+    }
+
+    /// Whether its control sent anything to a server but plain reads.
+    pub fn sends_data(&self) -> bool {
+        let mut changes = self.control.iter().flat_map(|found| found.outcome.changes());
+        changes.any(|change| change.tier == Tier::Sent)
     }
 
     /// By its hint or its name.

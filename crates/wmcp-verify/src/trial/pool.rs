@@ -91,7 +91,7 @@ impl<'b> Pool<'b> {
             _ => self.site.new_page(state).await?,
         };
         self.site.reset_server(state).await?;
-        page.load_again(&state.address).await?;
+        self.site.load_again(&page, state).await?;
         Ok(page)
     }
 }

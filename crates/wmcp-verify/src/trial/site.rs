@@ -1,7 +1,7 @@
 //! One target in one browser: what it offers, what it does by itself, and trials on its pages.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -30,6 +30,8 @@ const ANNOUNCED_TOOL: Duration = Duration::from_secs(10);
 const EXPECTED_TOOL: Duration = Duration::from_secs(6);
 /// How long one that was never seen does.
 const UNSEEN_TOOL: Duration = Duration::from_secs(2);
+/// How many times as long as the first a later load may take to bring its tools.
+const SLOWER_LOAD: u32 = 2;
 /// How long a tool gets to come back by itself after a call, and after going back in the history.
 const RETURNING_TOOL: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 
@@ -47,10 +49,14 @@ pub(crate) struct Site<'b> {
     pub captures: Captures,
     /// How long the first page took to load, without the waits for late tools.
     pub load_time: Duration,
+    /// The same with those waits.
+    start_up_time: Duration,
     context: Context,
     needs_legacy_adapter: bool,
     /// The names of the tools in the first `report`.
     first_tools: HashSet<String>,
+    /// The names of the tools that every load of the site's address has brought so far.
+    loaded_tools: Arc<Mutex<Vec<String>>>,
     server_reset: Option<ServerReset>,
     tape: Option<Tape>,
 }
@@ -70,9 +76,11 @@ impl<'b> Site<'b> {
             noise: Noise::new(options.ignored.clone()),
             captures: Captures::default(),
             load_time: Duration::ZERO,
+            start_up_time: Duration::ZERO,
             context,
             needs_legacy_adapter: false,
             first_tools: HashSet::new(),
+            loaded_tools: Arc::default(),
             server_reset: ServerReset::of(&options),
             tape: Tape::from_environment(),
             options,
@@ -84,6 +92,8 @@ impl<'b> Site<'b> {
             site.needs_legacy_adapter = true;
             page = site.first_load().await?;
         }
+        let names = site.report.tools.iter().map(|live| live.tool.name.clone());
+        site.loaded_tools = Arc::new(Mutex::new(names.collect()));
         if site.start.steps.first().is_some_and(|step| step.moves() || !site.report.tools.is_empty()) {
             let mut captures = Captures::default();
             site.perform(&page, &site.start.steps, &mut captures).await?;
@@ -113,7 +123,21 @@ impl<'b> Site<'b> {
             }
             self.report = page.report().await?;
         }
+        self.start_up_time = started.elapsed();
         Ok(page)
+    }
+
+    /// An app that has yet to register its tools is still starting, and what it does then would be put down to a call.
+    pub(super) async fn load_again(&self, page: &Page, state: &KnownState) -> Result<(), VerifyError> {
+        if !state.loads_like(&self.start) {
+            return Ok(page.load_again(&state.address).await?);
+        }
+        let tools = || self.loaded_tools.lock().unwrap_or_else(PoisonError::into_inner);
+        let expected = tools().clone();
+        page.load_expecting(&state.address, &expected, UNSEEN_TOOL + self.start_up_time * SLOWER_LOAD)
+            .await?;
+        tools().retain(|name| !page.tools_where(|live| live.tool.name == *name).is_empty());
+        Ok(())
     }
 
     /// A blank page with the login of `state`.
@@ -127,7 +151,7 @@ impl<'b> Site<'b> {
         let page = self.browser.new_page(options).await?;
         let mut captures = Captures::default();
         let prepared = async {
-            page.load_again(&state.address).await?;
+            self.load_again(&page, state).await?;
             for step in &state.steps {
                 page.faults().cut_off(step.calls());
                 let outcome = self.set_up(&page, step, &mut captures).await?;

@@ -81,6 +81,40 @@ fn no_verdict_depends_on_an_earlier_probe() {
 }
 
 #[test]
+fn a_heavy_app_is_not_accused_of_what_it_stores_by_itself() {
+    let server = Server::start(|request| {
+        (request.path == "/bulk.js").then(|| format!("//{}", "x".repeat(110_000)).into_response())
+    });
+    let report = audit(&server.url("/heavy.html"), &["--only", "probes,effects"]);
+    for (tool, expected, raised) in [
+        ("strict", "HONOURED", false),
+        ("lax", "HONOURED VIOLATED", false),
+        ("sly", "HONOURED VIOLATED", true),
+        ("filed", "NOT_MEASURED", false),
+    ] {
+        assert_eq!(verdicts(&report, tool), expected, "{tool}: {:#}", json!(items(&report, "probes", tool)));
+        assert_eq!(rules(&report, tool).contains("silent-effect"), raised, "{tool}");
+    }
+    let checks = items(&report, "checks", "count");
+    let writes = checks.iter().find(|check| check["rule"] == "read-only-writes").unwrap();
+    assert_eq!(writes["verdict"], "NOT_MEASURED");
+}
+
+#[test]
+fn what_the_budget_leaves_is_not_measured() {
+    let page = r#"<script src="/tools.js"></script><script>
+        for (const name of ["first", "last"]) tool(name, async ({ qty }) => (await sleep(900), { ok: isQty(qty) }), QTY);
+    </script>"#;
+    let server = Server::start(move |request| (request.path == "/slow").then(|| Html(page).into_response()));
+    let report = audit(&server.url("/slow"), &["--budget", "8"]);
+    for tool in ["first", "last"] {
+        let probes = items(&report, "probes", tool);
+        let left = probes.into_iter().filter(|probe| probe["reason"].as_str().unwrap().contains("--budget"));
+        assert_eq!(distinct(left, "verdict"), "NOT_MEASURED", "{tool}: {report:#}");
+    }
+}
+
+#[test]
 fn the_storage_of_another_origins_frame_is_reset_too() {
     let server = Server::plain();
     let report = probe(&server.url("/frames/index.html"), &["--tool", "keep_far"]);

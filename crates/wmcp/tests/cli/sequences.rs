@@ -29,6 +29,32 @@ fn the_faults_of_the_tasks_demo_come_with_steps_that_replay() {
 }
 
 #[test]
+fn a_reload_an_overlap_and_an_unknown_id_each_show_their_fault() {
+    let report = audit("notes.html", &["--only", "sequences"]);
+    for (tool, rule) in
+        [("set_colour", "not-persisted"), ("add_tag", "lost-update"), ("set_rank", "false-success")]
+    {
+        assert!(finding(&report, tool, rule)["steps"].as_array().unwrap().len() <= 5, "{rule}");
+        let findings = items(&report, "findings", tool).into_iter();
+        assert_eq!(distinct(findings.filter(|found| found["rule"] != "duplicate-effect"), "rule"), rule);
+    }
+}
+
+#[test]
+fn a_tools_set_up_steps_capture_the_id_of_its_example() {
+    let (_folder, config) = saved(
+        "wmcp.toml",
+        r#"[tools.set_colour]
+           setup = [{ tool = "create_note", input = { title = "Mine" }, capture = { note = "/id" } }]
+           examples = [{ id = "{{note}}", colour = "blue" }]"#,
+    );
+    let report = probe("notes.html", &["--config", &config, "--tool", "set_colour"]);
+    let control = items(&report, "controls", "set_colour")[0];
+    assert_eq!((&control["accepted"], &control["references"]["/id"]), (&true.into(), &"note".into()));
+    assert_eq!(control["input"]["colour"], "blue");
+}
+
+#[test]
 fn a_crawl_reaches_each_route_and_a_walk_breaks_an_invariant() {
     let (_folder, config) = saved(
         "wmcp.toml",

@@ -223,7 +223,7 @@ impl Runner<'_> {
         let asked = std::time::Instant::now();
         let (mut case, verdict) = inquiry.in_haste(self.spares_pages()).conclude(calls).await?;
         if has_twins && !case.calls[0].reached_server() {
-            self.time_on_twins += asked.elapsed();
+            self.known.borrow_mut().time_on_twins += asked.elapsed();
         }
         self.wear = wear;
         for call in std::mem::take(&mut case.calls) {

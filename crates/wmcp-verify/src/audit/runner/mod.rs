@@ -77,8 +77,8 @@ pub(super) struct Runner<'b> {
     known: Rc<RefCell<Known>>,
     /// It goes by the page's size and not by the clock, so that a busy machine changes nothing for a light page.
     is_heavy: bool,
+    /// Each runner has its own, so that the probes leave some to the sequences.
     time_on_clean_pages: Duration,
-    time_on_twins: Duration,
     /// No further call of a row begins after this.
     pub pause_at: Option<Instant>,
     /// Why the latest load did not reach the site.
@@ -94,6 +94,7 @@ struct Known {
     /// How long each load took, the quickest first.
     load_times: Vec<Duration>,
     tool_count: u32,
+    time_on_twins: Duration,
 }
 
 impl Known {
@@ -128,7 +129,6 @@ impl<'b> Runner<'b> {
             known,
             is_heavy,
             time_on_clean_pages: Duration::ZERO,
-            time_on_twins: Duration::ZERO,
             pause_at: None,
             outage: None,
             stalled_loads: 0,
@@ -189,7 +189,7 @@ impl<'b> Runner<'b> {
     pub fn can_afford_twins(&self) -> bool {
         let [least, per_tool] = TWIN_ALLOWANCE;
         let allowance = least.max(per_tool * if self.is_heavy { 0 } else { self.known.borrow().tool_count });
-        !self.reuses_pages() || self.time_on_twins + self.load_time() < allowance
+        !self.reuses_pages() || self.known.borrow().time_on_twins + self.load_time() < allowance
     }
 
     pub fn is_late(&self) -> bool {
@@ -232,14 +232,16 @@ impl<'b> Runner<'b> {
             }
         }
         if need == Need::Clean {
-            self.time_on_clean_pages += self.load_time();
+            return self.load_anew(setup).await;
         }
-        self.load_anew(setup).await
+        self.load().await?;
+        self.set_up(setup, 0).await
     }
 
     /// Takes `setup` on a newly loaded page, however little the present one has been used.
     pub async fn load_anew(&mut self, setup: &[Step]) -> Result<(), VerifyError> {
         self.load().await?;
+        self.time_on_clean_pages += self.load_time();
         self.set_up(setup, 0).await
     }
 
