@@ -5,6 +5,7 @@
 
 mod confirm;
 mod fields;
+mod landings;
 mod life;
 mod overlap;
 mod reload;
