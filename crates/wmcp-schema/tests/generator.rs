@@ -191,6 +191,18 @@ fn a_branch_that_allows_nothing_has_no_probes() {
 }
 
 #[test]
+fn a_field_that_the_control_lacks_is_probed_without_the_other_optional_ones() {
+    let fields = json!({"view": {"type": "string"}, "date": {"type": "string"}, "event": {"const": 7}});
+    let schema =
+        Schema::compile(&json!({"type": "object", "properties": fields, "required": ["view"]})).unwrap();
+    let (tool, clues, today) = (Tool::default(), Clues::default(), jiff::civil::date(2027, 1, 8));
+    let maker = InputMaker { tool: &tool, schema: &schema, clues: &clues, seed: 0, today };
+    let probes = plan_probes(&maker, Some(&json!({"view": "week", "date": "today"})));
+    let probe = probes.into_iter().find(|probe| probe.path == "/event").unwrap();
+    assert_eq!(probe.mutation.unwrap().control, json!({"view": "week", "event": 7}));
+}
+
+#[test]
 fn what_cannot_be_probed_is_listed() {
     let (_, probes) = plan(&object(json!({
         "code": {"type": "string", "pattern": "^[A-Z]{3}$", "maxLength": 3},

@@ -114,10 +114,15 @@ async function readStore(store, limit) {
  */
 async function readRecords(store, keys) {
   const [name, texts] = [storeName(store), keys.map((key) => native.stringify(plainData(key)))];
-  const record = (/** @type {unknown} */ value, /** @type {number} */ at) => ({ key: plainData(keys[at]), value: plainData(value) });
+  const record = (/** @type {unknown} */ value, /** @type {number} */ at) => ({
+    key: plainData(keys[at]),
+    value: plainData(value),
+  });
   const kept = keptFiles.get(name);
   const records = kept
-    ? await native.Promise.all(keys.map(async (key, at) => kept.get(texts[at]) ?? record(await resultOf(store.get(key)), at)))
+    ? await native.Promise.all(
+        keys.map(async (key, at) => kept.get(texts[at]) ?? record(await resultOf(store.get(key)), at)),
+      )
     : (await resultOf(store.getAll())).map(record);
   if (kept || (ownStores.has(name) && bytesIn(records) > DISK_IMAGE_BYTES)) {
     keptFiles.set(name, new Map(texts.map((text, at) => [text, records[at]])));

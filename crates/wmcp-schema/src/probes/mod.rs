@@ -166,12 +166,17 @@ impl<'a> Planner<'a> {
         if kind == Kind::Object {
             values.push(made(Fill::Required));
         }
-        let mut controls: Vec<Value> = values
-            .iter()
-            .flatten()
-            .filter_map(|value| spliced(control, &field.path, value.clone()))
-            .collect();
-        controls.retain(|control| schema.accepts(control));
+        let with_values = |base: &Value| -> Vec<Value> {
+            let inputs =
+                values.iter().flatten().filter_map(|value| spliced(base, &field.path, value.clone()));
+            inputs.filter(|input| schema.accepts(input)).collect()
+        };
+        // A tool that left the field out of its control may take it only without some other.
+        let is_left_out = field.path.rfind('/') == Some(0) && control.pointer(&field.path).is_none();
+        let mut controls = if is_left_out { with_values(&self.required_part(control)) } else { Vec::new() };
+        if controls.is_empty() {
+            controls = with_values(control);
+        }
         if controls.is_empty() {
             // The field may exclude one that the control has, or need one that it lacks.
             let others = [Fill::Required, Fill::All]
@@ -184,6 +189,12 @@ impl<'a> Planner<'a> {
             );
         }
         controls
+    }
+
+    fn required_part(&self, control: &Value) -> Value {
+        let roots = shapes(self.maker.schema, &[self.maker.schema.root()]);
+        let required = roots.iter().flat_map(Shape::required);
+        Value::Object(required.filter_map(|name| Some((name.into(), control.get(name)?.clone()))).collect())
     }
 
     fn plan(&mut self, planned: Break, at: &str, controls: &[Value]) {
