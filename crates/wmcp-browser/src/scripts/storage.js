@@ -28,6 +28,7 @@ const forgetDatabases = () => void (keptDatabases = null);
 const keptFiles = new Map();
 /** The stores that this document has written to. @type {Set<string>} */
 const ownStores = new Set();
+const keyText = (/** @type {unknown} */ key) => native.stringify(plainData(key));
 const storeName = (/** @type {IDBObjectStore} */ store) => `indexedDB:${store.transaction.db.name}/${store.name}`;
 
 /**
@@ -38,7 +39,7 @@ function noteWrite(store, write) {
   const name = storeName(store);
   ownStores.add(name);
   markStore(name);
-  write.addEventListener("success", () => keptFiles.get(name)?.delete(native.stringify(plainData(write.result))));
+  write.addEventListener("success", () => keptFiles.get(name)?.delete(keyText(write.result)));
 }
 
 function readWebStorage() {
@@ -113,7 +114,7 @@ async function readStore(store, limit) {
  * @returns {Promise<StoredRecord[]>}
  */
 async function readRecords(store, keys) {
-  const [name, texts] = [storeName(store), keys.map((key) => native.stringify(plainData(key)))];
+  const name = storeName(store);
   const record = (/** @type {unknown} */ value, /** @type {number} */ at) => ({
     key: plainData(keys[at]),
     value: plainData(value),
@@ -121,11 +122,11 @@ async function readRecords(store, keys) {
   const kept = keptFiles.get(name);
   const records = kept
     ? await native.Promise.all(
-        keys.map(async (key, at) => kept.get(texts[at]) ?? record(await resultOf(store.get(key)), at)),
+        keys.map(async (key, at) => kept.get(keyText(key)) ?? record(await resultOf(store.get(key)), at)),
       )
     : (await resultOf(store.getAll())).map(record);
   if (kept || (ownStores.has(name) && bytesIn(records) > DISK_IMAGE_BYTES)) {
-    keptFiles.set(name, new Map(texts.map((text, at) => [text, records[at]])));
+    keptFiles.set(name, new Map(keys.map((key, at) => [keyText(key), records[at]])));
   }
   return records;
 }

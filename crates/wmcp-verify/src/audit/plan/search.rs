@@ -59,7 +59,9 @@ impl<'a, E, C: AsyncFnMut(&Value, Option<&Outcome>) -> Result<Outcome, E>> Searc
                 break;
             }
         }
-        self.copy_records().await?;
+        if !self.is_accepted() {
+            self.copy_records().await?;
+        }
         self.vary_required_fields(refusal).await?;
         self.add_optional_fields().await
     }
@@ -105,8 +107,9 @@ impl<'a, E, C: AsyncFnMut(&Value, Option<&Outcome>) -> Result<Outcome, E>> Searc
         let copies: Vec<Value> =
             copies.filter(|copy| self.maker.schema.accepts(copy)).take(MAX_COPIES).collect();
         for copy in copies {
-            if !self.is_accepted() {
-                self.attempt(copy).await?;
+            self.attempt(copy).await?;
+            if self.is_accepted() {
+                break;
             }
         }
         Ok(())
