@@ -1,6 +1,6 @@
 //! A running browser, launched or attached.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +19,8 @@ pub struct Browser {
     options: BrowserOptions,
     /// The ids of the contexts that pages share by name.
     named_contexts: Mutex<HashMap<String, String>>,
+    /// The main frames of the pages that sign in.
+    signing_in: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Browser {
@@ -36,13 +38,23 @@ impl Browser {
         if let Some(process) = &mut process {
             process.note_started();
         }
-        let browser = Self { session, process, version, options, named_contexts: Mutex::default() };
+        let signing_in: Arc<Mutex<HashSet<String>>> = Arc::default();
+        let browser = Self {
+            session,
+            process,
+            version,
+            options,
+            named_contexts: Mutex::default(),
+            signing_in: Arc::clone(&signing_in),
+        };
         let guard = Interception::guard(&browser.options);
         // Only interception that precedes every page also covers popups, and shared and service workers.
         if let Some(patterns) = guard.patterns().filter(|_| !browser.is_attached()) {
+            let lenient = Interception { block_writes: false, ..guard.clone() };
             browser.session.listen(Arc::new(move |event| {
                 if event.method == "Fetch.requestPaused" {
-                    guard.decide(&event.session, &event.params);
+                    let signs_in = lock(&signing_in).contains(text(&event.params, "frameId"));
+                    if signs_in { &lenient } else { &guard }.decide(&event.session, &event.params);
                 }
             }));
             browser.session.send("Fetch.enable", patterns).await?;
@@ -118,7 +130,11 @@ impl Browser {
             target["browserContextId"] = json!(id);
         }
         let created = self.session.send("Target.createTarget", target).await?;
-        Page::attach(self.host(), text(&created, "targetId").into(), context_id, options).await
+        let id = text(&created, "targetId").to_owned();
+        if options.signs_in {
+            lock(&self.signing_in).insert(id.clone());
+        }
+        Page::attach(self.host(), id, context_id, options).await
     }
 
     /// `None` for the browser's own context.

@@ -68,7 +68,7 @@ pub enum BrowserError {
 
 fn http_remedy(status: u16) -> &'static str {
     match status {
-        401 | 403 => "Log in with --header, --storage-state or --profile",
+        401 | 403 => "Log in with a [login] in wmcp.toml, or with --header, --storage-state or --profile",
         404 | 410 => "Check the path",
         500.. => "Check the server's log",
         _ => "Check the address",

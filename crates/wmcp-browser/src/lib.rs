@@ -24,11 +24,12 @@ pub use locate::{Channel, locate};
 pub use login::StorageState;
 pub use options::BrowserOptions;
 pub use page::{
-    Access, Accessible, Call, CallOptions, Context, CustomTools, CustomToolset, Dialogs, Discovery, Display,
-    Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, Link, Links, Logs,
-    Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot, SessionHistory,
-    Settling, Storage, Throttling, Timeline, Viewport, Watch,
+    Access, Accessible, Call, CallOptions, Context, Control, CustomTools, CustomToolset, Dialogs, Discovery,
+    Display, Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, Link, Links,
+    Logs, Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot, Script,
+    ServerAnswer, SessionHistory, Settling, Storage, Throttling, Timeline, Viewport, Watch,
 };
 pub use state::{
-    ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, ToolEvent,
+    ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, RequestMatch, Stub,
+    StubAnswer, ToolEvent,
 };

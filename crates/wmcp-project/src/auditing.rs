@@ -107,6 +107,7 @@ pub async fn perform(
     let mut browser_options = setup.browser_options([]);
     for name in names {
         let (target, mut audited) = copy::open(name, setup, CALL_TIMEOUT, &mut browser_options).await?;
+        audited.site.setup.splice(..0, options.first_steps.clone());
         audited.site.confirmed = options.allow_consequential;
         // Looking at a page must not reset its server.
         audited.site.reset.take_if(|_| options.phases.is_empty() && !options.finds_controls);
@@ -208,9 +209,7 @@ impl Part {
         if run.options.crawl {
             run.audited.borrow_mut().extend(self.report.targets.iter().flat_map(|page| page.tools.clone()));
         }
-        Sources::new(&self.target, &self.audited.site.headers, offline)
-            .place_findings(&mut self.report)
-            .await;
+        Sources::new(&self.target, &self.audited.site, offline).place_findings(&mut self.report).await;
         self.is_done = true;
         Ok(())
     }

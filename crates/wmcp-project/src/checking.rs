@@ -21,14 +21,14 @@ pub async fn perform(
     on_listed: impl Fn(Listing),
 ) -> Result<Proof, ProjectError> {
     let site = setup.site_options_for_call(target, calling)?;
-    let headers = site.headers.clone();
     let browser = setup.browser_options([target]);
-    let mut sources = Sources::new(target, &headers, browser.offline);
+    let mut sources = Sources::new(target, &site, browser.offline);
     let browser = Browser::start(BrowserOptions { copy_profile: true, ..browser }).await?;
-    let proof = check(&browser, site, options, on_listed).await;
+    let proof = check(&browser, site.clone(), options, on_listed).await;
     browser.close().await;
 
     let mut proof = proof?;
+    sources.note_map(proof.source.as_ref(), proof.source_map.take());
     proof.original_source = sources.original(proof.source.as_ref(), &proof.url, Some(&proof.tool)).await;
     target.localize(&mut proof.source);
     let mut replay = setup.replay(target);

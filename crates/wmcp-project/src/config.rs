@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::Value;
 use wmcp_judge::claim::{Convention, Marker};
 use wmcp_judge::observer::IgnoredNoise;
 use wmcp_types::{Capture, RuleLevels, Severity, Step};
 use wmcp_verify::audit::{Invariant, ToolSettings};
 use wmcp_verify::scenario::Expectations;
-
-use crate::error::ProjectError;
-use crate::files;
 use wmcp_verify::trial::check_steps;
 
+use crate::error::ProjectError;
+use crate::files::{self, toml_to_json};
+use crate::login::{DEFAULT_USER, NOBODY, User, UserTable};
+
 const FILE_NAME: &str = "wmcp.toml";
+const WAY_IN: [&str; 5] = ["login", "users", "reset_url", "reset_method", "setup"];
 const REFERENCE: &str = "docs/configuration.md lists every setting";
 
 /// A project's settings, checked.
@@ -34,6 +35,10 @@ pub struct Config {
     pub convention: Convention,
     pub noise: IgnoredNoise,
     pub levels: RuleLevels,
+    /// By name. That of `[login]` is [`DEFAULT_USER`].
+    pub users: BTreeMap<String, User>,
+    /// What it says of how to get into the app, as it is written.
+    pub(crate) way_in: toml::Table,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,6 +54,8 @@ struct File {
     replies: Replies,
     noise: NoiseTable,
     rules: BTreeMap<String, Level>,
+    login: Option<UserTable>,
+    users: BTreeMap<String, UserTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +87,7 @@ struct ToolTable {
     examples: Vec<toml::Table>,
     setup: Vec<StepTable>,
     skip: bool,
+    rules: BTreeMap<String, Level>,
 }
 
 #[derive(Default, Deserialize)]
@@ -105,7 +113,7 @@ struct NoiseTable {
     requests: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Level {
     Off,
@@ -136,12 +144,10 @@ impl Config {
                 REFERENCE,
             )
         })?;
-        let known: Vec<&str> = wmcp_judge::rules::all().iter().map(|rule| rule.id).collect();
-        if let Some(id) = file.rules.keys().find(|id| !known.contains(&id.as_str())) {
-            let remedy = wmcp_schema::lint::nearest(id, known)
-                .map_or("`wmcp explain` lists them".into(), |near| format!("Did you mean `{near}`?"));
-            return Err(ProjectError::malformed(name, format!("there is no rule `{id}`"), remedy));
-        }
+        let levels = file.levels(&name)?;
+        let users = users(file.login, file.users, path)?;
+        let mut way_in: toml::Table = toml::from_str(text).unwrap_or_default();
+        way_in.retain(|key, _| WAY_IN.contains(&key));
         let markers = |tables: Vec<MarkerTable>| {
             tables.into_iter().map(|table| table.checked(&name)).collect::<Result<Vec<_>, _>>()
         };
@@ -153,7 +159,7 @@ impl Config {
         };
         let setup = steps(file.setup, &[])?;
         let tool = |(name, table): (String, ToolTable)| {
-            let examples = table.examples.into_iter().map(|example| to_json(example.into())).collect();
+            let examples = table.examples.into_iter().map(|example| toml_to_json(example.into())).collect();
             Ok((name, ToolSettings { examples, setup: steps(table.setup, &setup)?, skip: table.skip }))
         };
         let tools = file.tools.into_iter().map(tool).collect::<Result<_, ProjectError>>()?;
@@ -180,25 +186,79 @@ impl Config {
                 storage: file.noise.storage,
                 requests: file.noise.requests,
             },
-            levels: RuleLevels(file.rules.into_iter().map(|(id, level)| (id, level.severity())).collect()),
+            levels,
+            users,
+            way_in,
         })
     }
+
+    /// `None` for [`NOBODY`].
+    pub fn user(&self, name: &str) -> Result<Option<&User>, ProjectError> {
+        if name == NOBODY || self.users.contains_key(name) {
+            return Ok(self.users.get(name));
+        }
+        let remedy = match wmcp_schema::lint::nearest(name, self.users.keys().map(String::as_str)) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None if name == DEFAULT_USER => "Add [login]".into(),
+            None => format!("Add [users.{name}]"),
+        };
+        let file = self.path.as_deref().map_or(FILE_NAME.into(), files::name_of);
+        Err(ProjectError::malformed(file, format!("there is no user `{name}`"), remedy))
+    }
+}
+
+impl File {
+    fn levels(&self, file: &str) -> Result<RuleLevels, ProjectError> {
+        let known: Vec<&str> = wmcp_judge::rules::all().iter().map(|rule| rule.id).collect();
+        let of_tools = self.tools.iter().map(|(tool, table)| (Some(tool.as_str()), &table.rules));
+        let mut levels = RuleLevels::default();
+        for (tool, rules) in of_tools.chain([(None, &self.rules)]) {
+            for (id, level) in rules {
+                if !known.contains(&id.as_str()) {
+                    let remedy = wmcp_schema::lint::nearest(id, known)
+                        .map_or("`wmcp explain` lists them".into(), |near| format!("Did you mean `{near}`?"));
+                    return Err(ProjectError::malformed(file, format!("there is no rule `{id}`"), remedy));
+                }
+                levels.set(id, tool, level.severity());
+            }
+        }
+        Ok(levels)
+    }
+}
+
+fn users(
+    login: Option<UserTable>,
+    others: BTreeMap<String, UserTable>,
+    path: &Path,
+) -> Result<BTreeMap<String, User>, ProjectError> {
+    let mut users = BTreeMap::new();
+    if let Some(login) = login {
+        users.insert(DEFAULT_USER.to_owned(), login.checked(path, "login")?);
+    }
+    for (name, table) in others {
+        if name == NOBODY || users.contains_key(&name) {
+            let problem = format!("the name of [users.{name}] is taken");
+            return Err(ProjectError::malformed(files::name_of(path), problem, "Choose another"));
+        }
+        users.insert(name.clone(), table.checked(path, &format!("users.{name}"))?);
+    }
+    Ok(users)
 }
 
 impl StepTable {
     fn into_step(self) -> Step {
         let Self { goto, reload, click, tool, input, frame, submit, capture } = self;
-        Step { goto, reload, click, tool, input: to_json(input.into()), frame, submit, capture }
+        Step { goto, reload, click, tool, input: toml_to_json(input.into()), frame, submit, capture }
     }
 }
 
 impl InvariantTable {
     fn checked(self, file: &str) -> Result<Invariant, ProjectError> {
-        let expect = to_json(self.expect.into());
+        let expect = toml_to_json(self.expect.into());
         let place = format!("{file}, the invariant `{}`", self.name);
         Expectations::check_of_reply(&expect)
             .map_err(|error| ProjectError::malformed(place, error.problem, REFERENCE))?;
-        Ok(Invariant { name: self.name, call: Step::new(self.call, to_json(self.input.into())), expect })
+        Ok(Invariant { name: self.name, call: Step::new(self.call, toml_to_json(self.input.into())), expect })
     }
 }
 
@@ -236,24 +296,9 @@ impl MarkerTable {
         };
         Ok(Marker {
             pointer: self.pointer,
-            equals: self.equals.map(to_json),
+            equals: self.equals.map(toml_to_json),
             matches: self.matches.map(compile).transpose()?,
         })
-    }
-}
-
-/// An unquoted date is the string that it looks like.
-fn to_json(value: toml::Value) -> Value {
-    match value {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => number.into(),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(flag) => flag.into(),
-        toml::Value::Datetime(time) => time.to_string().into(),
-        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
-        toml::Value::Table(fields) => {
-            fields.into_iter().map(|(name, field)| (name, to_json(field))).collect()
-        }
     }
 }
 
@@ -277,6 +322,13 @@ mod tests {
             ("\n[tools.book]\nexample = []", "line 3: unknown field `example`"),
             ("targets = [", "line 1"),
             ("[rules]\nschema-violaton = 'off'", "Did you mean `schema-violation`?"),
+            ("[tools.a.rules]\nno-efect = 'off'", "Did you mean `no-effect`?"),
+            ("[login]\nsteps = [{ clik = 'a' }]", "[login]: there is no step `clik`"),
+            (
+                "[users.a]\nsteps = [{ fill = 'a', value = '{{PASSWORD}}' }]",
+                "no earlier step captures `PASSWORD`",
+            ),
+            ("[users.a]\nstorage_state = 'a.json'\nsteps = [{ click = 'a' }]", "[users.a]: it has both"),
             ("[replies]\nrefusal = [{ matches = '(' }]", "not a regular expression"),
             ("[replies]\nrefusal = [{ pointer = 'code' }]", "like `/code`"),
         ] {

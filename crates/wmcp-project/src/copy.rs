@@ -10,6 +10,7 @@ use wmcp_store::library::Marks;
 use wmcp_verify::audit::AuditTarget;
 
 use crate::error::ProjectError;
+use crate::login::NOBODY;
 use crate::setup::{CallOptions, Setup};
 use crate::target::Target;
 
@@ -20,16 +21,29 @@ pub async fn open(
     call_timeout: Duration,
     browser: &mut BrowserOptions,
 ) -> Result<(Target, AuditTarget), ProjectError> {
+    open_as(name, None, setup, call_timeout, browser).await
+}
+
+/// The same for one of the project's users.
+pub async fn open_as(
+    name: &str,
+    user: Option<&str>,
+    setup: &Setup,
+    call_timeout: Duration,
+    browser: &mut BrowserOptions,
+) -> Result<(Target, AuditTarget), ProjectError> {
     let copy: Option<PageCopy> = match setup.handle(name, CallOptions::default()) {
         Some(handle) => Some(handle.ask(Action::Copy).await?),
         None => None,
     };
     let mut target = Target::open(copy.as_ref().map_or(name, |copy| &copy.url)).await?;
-    let mut site = setup.site_options(&target, call_timeout)?;
+    let mut site = setup.site_options_as(&target, user.or(copy.as_ref().map(|_| NOBODY)), call_timeout)?;
     let mut library = setup.workshop.library();
     if let Some(copy) = copy {
         target.name = name.into();
-        site.state = copy.state;
+        if user.is_none() {
+            site.state = copy.state;
+        }
         site.setup = setup.named_steps();
         library = copy.library;
         site.headers.extend(copy.headers);

@@ -1,6 +1,6 @@
 //! Reads the user's files as people really save them.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
@@ -50,6 +50,19 @@ pub fn write(path: &Path, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Proj
     written.map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
 }
 
+/// The same for a secret: only its owner can read the file, which is replaced whole or not at all.
+pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), ProjectError> {
+    let write = || {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
+}
+
 /// Moves a file that holds anything but `text` to a free name beside it, and gives that name.
 pub fn set_aside(path: &Path, text: &str) -> Result<Option<PathBuf>, ProjectError> {
     if !std::fs::read(path).is_ok_and(|held| !held.is_empty() && held != text.as_bytes()) {
@@ -66,6 +79,21 @@ pub fn set_aside(path: &Path, text: &str) -> Result<Option<PathBuf>, ProjectErro
 
 pub fn to_yaml(value: &Value) -> String {
     serde_saphyr::to_string(value).expect("all JSON is YAML")
+}
+
+/// An unquoted date is the string that it looks like.
+pub(crate) fn toml_to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(toml_to_json).collect(),
+        toml::Value::Table(fields) => {
+            fields.into_iter().map(|(name, field)| (name, toml_to_json(field))).collect()
+        }
+    }
 }
 
 /// In lower case, and empty if there is none.

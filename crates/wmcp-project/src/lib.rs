@@ -4,6 +4,8 @@
 //! of its progress, and gives a partial report once its `stop` future returns. This crate never prints.
 
 pub mod auditing;
+pub mod baseline;
+pub mod by_hand;
 pub mod checking;
 mod config;
 pub mod copy;
@@ -12,7 +14,8 @@ mod environment;
 mod error;
 pub mod files;
 pub mod listing;
-mod login;
+pub mod login;
+mod login_choice;
 pub mod reports;
 pub mod reprove;
 pub mod scenarios;
@@ -27,6 +30,7 @@ pub mod suite;
 pub mod target;
 mod target_list;
 pub mod watch;
+mod working_folder;
 
 pub use self::config::Config;
 pub use self::environment::environment;

@@ -1,11 +1,14 @@
 //! The tools of a whole app, or of several targets, as one list.
 
 use wmcp_types::Listing;
+use wmcp_verify::SiteOptions;
 use wmcp_verify::audit::AuditOptions;
 
 use crate::auditing::{Audited, default_options, perform};
 use crate::error::ProjectError;
 use crate::setup::Setup;
+use crate::sources::Sources;
+use crate::target::Target;
 
 /// Calls no tool. A tool that several pages have is listed once. A target that fails is an error.
 pub async fn of_all(names: &[String], crawl: bool, setup: &Setup) -> Result<Listing, ProjectError> {
@@ -37,4 +40,9 @@ pub async fn of_all(names: &[String], crawl: bool, setup: &Setup) -> Result<List
     }
     listing.diagnosis.retain(|_| listing.tools.is_empty());
     Ok(listing)
+}
+
+/// Follows the source maps of the tools that `target` has listed.
+pub async fn trace(listing: &mut Listing, target: &Target, site: &SiteOptions, setup: &Setup) {
+    Sources::new(target, site, setup.options().browser.offline).place_tools(&mut listing.tools).await;
 }

@@ -94,7 +94,7 @@ async fn reprove(
     target: &Target,
     saved: &Saved,
 ) -> Result<Reproof, ProjectError> {
-    let site = setup.site_options_for_looking(target)?;
+    let site = setup.site_options_unasked(target)?;
     let session = match Session::open(browser, site.clone(), SessionOptions::default()).await {
         Err(VerifyError::Browser(error @ BrowserError::HttpStatus { status: 404 | 410, .. }))
             if saved.spec.url.is_some() =>

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use serde_json::Value;
 use wmcp_schema::regex;
 use wmcp_types::TestResult;
 use wmcp_types::net::without_query;
@@ -20,6 +21,10 @@ impl Runnable for Test {
 
     fn needs_effects(&self) -> bool {
         self.steps.iter().any(TestStep::expects_effects)
+    }
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
     }
 
     async fn run(&self, runner: &Runner<'_>, origin: Origin<'_>, _seed: u64) -> TestResult {
@@ -40,7 +45,9 @@ impl Scenarios {
         let only_configured = config.targets.first().filter(|_| config.targets.len() == 1);
         let mut groups: Vec<Group<Test>> = Vec::new();
         for path in self.files()? {
-            let scenario = files::read_document(&path, "docs/testing.md", Scenario::read)?;
+            let scenario = files::read_document(&path, "docs/testing.md", |file| {
+                Scenario::read_after(file, &config.setup)
+            })?;
             let file = files::name_of(&path);
             for test in scenario.tests {
                 let own = test.target.as_ref().or(scenario.target.as_ref());
@@ -49,8 +56,16 @@ impl Scenarios {
                     let remedy = "Add `target: localhost:3000`, or pass --target";
                     return Err(ProjectError::malformed(file, "it names no target", remedy));
                 };
+                if let Some(user) = &test.user {
+                    config.user(user)?;
+                }
                 match groups.last_mut() {
-                    Some(group) if group.file == file && group.target == target => group.items.push(test),
+                    Some(group)
+                        if (&group.file, &group.target, &group.items[0].user)
+                            == (&file, &target, &test.user) =>
+                    {
+                        group.items.push(test)
+                    }
                     _ => groups.push(Group { file: file.clone(), target, items: vec![test] }),
                 }
             }
@@ -92,6 +107,15 @@ impl Scenarios {
         }
         Ok(found)
     }
+}
+
+/// The text of a scenario that wmcp has made, whose tests run as `user`.
+pub fn to_text(mut scenario: Value, user: Option<&str>) -> String {
+    if let (Some(user), Some(file)) = (user, scenario.as_object_mut()) {
+        file.shift_insert(1, "user".into(), user.into());
+    }
+    wmcp_verify::restore_variables(&mut scenario["tests"]);
+    files::to_yaml(&scenario)
 }
 
 /// The folder that is served. The source of any other target is taken to be the working folder.

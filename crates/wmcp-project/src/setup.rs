@@ -14,7 +14,7 @@ use wmcp_verify::{Replay, Reset, Secrets, Session, SessionOptions, SiteOptions};
 use crate::config::Config;
 use crate::error::ProjectError;
 use crate::files;
-use crate::login::{parse_header, read_storage_state};
+use crate::login::{Credentials, Logins, StateFile, parse_header};
 use crate::target::Target;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -31,6 +31,8 @@ pub struct SetupOptions {
     /// Each like `Name: value`.
     pub headers: Vec<String>,
     pub storage_state: Option<PathBuf>,
+    /// One of the users of `wmcp.toml`, in place of that of its `[login]`.
+    pub user: Option<String>,
     /// The deadline of one call or navigation.
     pub timeout: Option<Duration>,
     pub wait_for_tools: Duration,
@@ -74,27 +76,36 @@ pub struct Setup {
     pub workshop: Arc<Workshop>,
     /// A project's library that is not used, since the user has not trusted it.
     pub untrusted: Option<PathBuf>,
+    /// Is told when a target is opened without the login that one might expect.
+    pub warn: fn(&str),
+    pub(crate) logins: Logins,
 }
 
 impl Setup {
     pub fn read(options: SetupOptions) -> Result<Self, ProjectError> {
         let Choice { library, untrusted } = Choice::make(options.library.as_deref())?;
         let config = Config::load(options.config.as_deref())?;
-        let headers = options.headers.iter().map(|header| parse_header(header)).collect::<Result<_, _>>()?;
-        let state = options.storage_state.as_deref().map(read_storage_state).transpose()?;
+        let file = options.storage_state.as_deref().map(StateFile::read).transpose()?.unwrap_or_default();
+        let given = options.headers.iter().map(|header| parse_header(header));
+        let headers = file.headers.into_iter().map(Ok).chain(given).collect::<Result<_, _>>()?;
+        if let Some(name) = &options.user {
+            config.user(name)?;
+        }
         let steps = match &options.steps {
             Some(path) => files::read_steps(path)?,
-            None => config.setup.clone(),
+            None => config.setup.iter().map(with_variables).collect::<Result<_, _>>()?,
         };
         Ok(Self {
             options,
             config,
             headers,
             headers_are_for: None,
-            state: state.unwrap_or_default(),
+            state: file.state,
             steps,
             workshop: Arc::new(Workshop::new(library, Marks::in_home()?, true)),
             untrusted,
+            warn: |_| {},
+            logins: Logins::default(),
         })
     }
 
@@ -109,28 +120,18 @@ impl Setup {
         }
     }
 
-    fn headers_for(&self, target: &Target) -> impl Iterator<Item = (String, String)> {
-        let is_meant = self.headers_are_for.as_ref().is_none_or(|name| {
-            *name == target.name
-                || Target::remote(name).is_ok_and(|meant| meant.url.origin() == target.url.origin())
-        });
-        self.headers
-            .iter()
-            .filter(move |_| is_meant)
-            .cloned()
-            .chain(target.basic_auth.clone().map(|value| ("Authorization".into(), value)))
+    pub fn site_options(&self, target: &Target, call_timeout: Duration) -> Result<SiteOptions, ProjectError> {
+        self.site_options_as(target, None, call_timeout)
     }
 
-    pub fn site_options(&self, target: &Target, call_timeout: Duration) -> Result<SiteOptions, ProjectError> {
-        // The browser builds the Cookie header itself, from its jar.
-        let (cookies, headers): (Vec<_>, Vec<_>) =
-            self.headers_for(target).partition(|(name, _)| name.eq_ignore_ascii_case("cookie"));
-        let mut state = self.state.clone();
-        for (name, value) in
-            cookies.iter().flat_map(|(_, line)| line.split(';')).filter_map(|pair| pair.split_once('='))
-        {
-            state.add_cookie(target.url.as_str(), name.trim(), value.trim());
-        }
+    /// `user` takes the place of any other login but the headers.
+    pub fn site_options_as(
+        &self,
+        target: &Target,
+        user: Option<&str>,
+        call_timeout: Duration,
+    ) -> Result<SiteOptions, ProjectError> {
+        let Credentials { headers, state, login } = self.credentials(target, user)?;
         let reset = self.config.reset_url.as_deref().map(|url| {
             let url = target.url.join(url).map_err(|error| {
                 ProjectError::malformed("reset_url", error, "Give a path such as /test/reset, or a whole URL")
@@ -142,6 +143,7 @@ impl Setup {
             url: target.url.to_string(),
             headers,
             state,
+            login,
             load_timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             call_timeout: timeout.unwrap_or(call_timeout),
             wait_for_tools: self.options.wait_for_tools,
@@ -203,6 +205,7 @@ impl Setup {
         }
         secrets.add_state(&self.state);
         secrets.add_url(&target.name);
+        self.logins.add_secrets(&mut secrets);
         secrets
     }
 
@@ -242,6 +245,17 @@ impl Setup {
         browser.close().await;
         done
     }
+}
+
+fn with_variables(step: &Step) -> Result<Step, ProjectError> {
+    let filled = wmcp_verify::with_variables(&serde_json::json!(step)).map_err(|variable| {
+        ProjectError::malformed(
+            "setup",
+            format!("the variable {variable} is not set"),
+            "Set it in the environment",
+        )
+    })?;
+    Ok(serde_json::from_value(filled).expect("a step reads back from its own JSON"))
 }
 
 impl SetupOptions {

@@ -2,15 +2,23 @@
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use sourcemap::{DecodedMap, locate_sourcemap_reference_slice};
 use url::Url;
 use wmcp_http::{body_within, client_for};
+use wmcp_schema::regex;
 use wmcp_types::net::{is_loopback, without_query};
-use wmcp_types::{AuditReport, Source};
+use wmcp_types::{AuditReport, Source, Tool};
+use wmcp_verify::SiteOptions;
 
+use crate::files;
 use crate::target::Target;
+use crate::working_folder::{WorkingFolder, path_in};
 
 const MAX_BYTES: usize = 64 << 20;
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -18,29 +26,48 @@ const DEADLINE: Duration = Duration::from_secs(5);
 /// A page names the files, so only those of the target's own origin or folder are read.
 pub struct Sources<'t> {
     target: &'t Target,
-    headers: &'t [(String, String)],
+    site: &'t SiteOptions,
     /// `None` if the target may not be reached.
     client: Option<reqwest::Client>,
     /// By script: its map, and the map's address.
     maps: HashMap<String, Option<(DecodedMap, Url)>>,
+    /// By script: how it names its map, where the browser has said so.
+    references: HashMap<String, Arc<str>>,
+    folder: WorkingFolder,
 }
 
 impl<'t> Sources<'t> {
-    pub fn new(target: &'t Target, headers: &'t [(String, String)], offline: bool) -> Self {
+    pub fn new(target: &'t Target, site: &'t SiteOptions, offline: bool) -> Self {
         let url = target.url.as_str();
         let builder = (is_loopback(url) || !offline)
             .then(|| client_for(url, DEADLINE).redirect(reqwest::redirect::Policy::none()));
         Self {
             target,
-            headers,
+            site,
             client: builder.and_then(|builder| builder.build().ok()),
             maps: HashMap::new(),
+            references: HashMap::new(),
+            folder: WorkingFolder::default(),
         }
     }
 
-    /// Traces the findings of the latest target.
+    pub fn note_map(&mut self, source: Option<&Source>, reference: Option<Arc<str>>) {
+        self.references.extend(source.map(|source| source.file.clone()).zip(reference));
+    }
+
+    pub async fn place_tools(&mut self, tools: &mut [Tool]) {
+        for tool in tools {
+            self.note_map(tool.source.as_ref(), tool.source_map.take());
+            if let Some(source) = tool.source.as_ref().filter(|source| source.line.is_some()) {
+                tool.original_source = self.original(Some(source), &tool.frame, Some(&tool.name)).await;
+            }
+        }
+    }
+
+    /// Traces the tools and the findings of the latest target.
     pub async fn place_findings(&mut self, report: &mut AuditReport) {
         let Some(page) = report.targets.last_mut() else { return };
+        self.place_tools(&mut page.tools).await;
         for finding in
             report.findings.iter_mut().filter(|finding| finding.target.as_ref() == Some(&page.target))
         {
@@ -59,7 +86,8 @@ impl<'t> Sources<'t> {
         tool: Option<&str>,
     ) -> Option<Source> {
         if let Some(source) = source.filter(|source| source.line.is_some()) {
-            return self.mapped(source).await;
+            let mapped = self.mapped(source).await;
+            return mapped.or_else(|| self.unmapped(source, tool?));
         }
         let file = without_query(source.map_or(document, |source| &source.file));
         let html = self.read(&Url::parse(file).ok()?).await.unwrap_or_default();
@@ -89,49 +117,82 @@ impl<'t> Sources<'t> {
         })
     }
 
+    /// A bundler's module that has no map, as in webpack's default for development. Its lines have moved.
+    fn unmapped(&self, source: &Source, tool: &str) -> Option<Source> {
+        let file = module_path(&source.file)?;
+        let own = self.folder.inside(&file);
+        let text = own.as_ref().and_then(|path| files::read_text(path).ok()).unwrap_or_default();
+        let names_it =
+            |line: &str| ['"', '\'', '`'].iter().any(|quote| line.contains(&format!("{quote}{tool}{quote}")));
+        let line = text.lines().position(names_it).map(|index| index as u32 + 1);
+        Some(Source { file: own.map_or(file, |path| path.display().to_string()), line, column: None })
+    }
+
     async fn map_of(&self, script: &str) -> Option<(DecodedMap, Url)> {
-        let script = Url::parse(script).ok()?;
-        let reference = locate_sourcemap_reference_slice(&self.read(&script).await?).ok()??;
-        match reference.get_url().split_once(";base64,").filter(|(start, _)| start.starts_with("data:")) {
-            Some((_, inline)) => Some((
-                sourcemap::decode_data_url(&format!("data:application/json;base64,{inline}")).ok()?,
-                script,
-            )),
-            None => {
-                let address = script.join(reference.get_url()).ok()?;
-                let text = wmcp_types::text::decode(&self.read(&address).await?);
-                Some((sourcemap::decode_slice(text.as_bytes()).ok()?, address))
-            }
+        let address = Url::parse(script).ok()?;
+        let reference = match self.references.get(script) {
+            Some(reference) => reference.to_string(),
+            None => locate_sourcemap_reference_slice(&self.read(&address).await?).ok()??.get_url().to_owned(),
+        };
+        let (map, address) =
+            match reference.split_once(";base64,").filter(|(start, _)| start.starts_with("data:")) {
+                Some((_, inline)) => (sourcemap::decode_slice(&STANDARD.decode(inline).ok()?), address),
+                None => {
+                    let address = address.join(&reference).ok()?;
+                    let text = wmcp_types::text::decode(&self.read(&address).await?);
+                    (sourcemap::decode_slice(text.as_bytes()), address)
+                }
+            };
+        // The tokens of a map in sections, as Turbopack writes, count their lines from their section.
+        match map.ok()? {
+            DecodedMap::Index(sections) => Some((DecodedMap::Regular(sections.flatten().ok()?), address)),
+            map => Some((map, address)),
         }
     }
 
     /// A map's name for a file, as a path where there is one to give.
     fn resolved(&self, name: &str, map: &Url) -> Option<String> {
-        // A bundler's own scheme, as in `webpack://shop/./src/cart.js`.
-        if let Some((_, rest)) =
-            name.split_once("://").filter(|(scheme, _)| !scheme.starts_with("http") && *scheme != "file")
-        {
-            return Some(rest.split_once('/').map_or(rest, |(_, path)| path).trim_start_matches("./").into());
-        }
         let mut served = Some(Source { file: map.to_string(), line: None, column: None });
         self.target.localize(&mut served);
-        match served.filter(|served| served.file != map.as_str() && !name.contains("://")) {
-            Some(served) => Some(tidied(&Path::new(&served.file).with_file_name(name)).display().to_string()),
-            None => map.join(name).ok().map(|url| {
-                url.to_file_path()
-                    .ok()
-                    .filter(|_| url.scheme() == "file")
-                    .map_or(url.to_string(), |path| path.display().to_string())
-            }),
-        }
+        let served = served.filter(|served| served.file != map.as_str() && !name.contains("://"));
+        let is_absolute = Path::new(name).is_absolute() && Path::new(name).is_file();
+        let file = match (module_path(name), served) {
+            (Some(path), _) => path,
+            (None, _) if is_absolute => name.into(),
+            (None, Some(served)) => {
+                return Some(tidied(&Path::new(&served.file).with_file_name(name)).display().to_string());
+            }
+            (None, None) => {
+                let url = map.join(name).ok()?;
+                let path = url.to_file_path().ok().filter(|_| url.scheme() == "file");
+                path.map(|path| path.display().to_string())
+                    .or_else(|| module_path(url.as_str()))
+                    .unwrap_or(url.into())
+            }
+        };
+        Some(self.folder.inside(&path_in(&file)).map_or(file, |path| path.display().to_string()))
     }
 
     async fn read(&self, url: &Url) -> Option<Vec<u8>> {
         let request =
             self.client.as_ref().filter(|_| url.origin() == self.target.url.origin())?.get(url.clone());
-        let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        let request = self
+            .site
+            .request_headers(url.as_str())
+            .into_iter()
+            .fold(request, |request, (name, value)| request.header(name, value));
         body_within(request.send().await.ok()?.error_for_status().ok()?, MAX_BYTES).await.ok()?
     }
+}
+
+/// The path in a bundler's own name for a module: `webpack://shop/./src/cart.js?1a2b`,
+/// `webpack-internal:///(app)/./src/cart.js` or `turbopack:///[project]/src/cart.js`.
+fn module_path(name: &str) -> Option<String> {
+    let (_, rest) =
+        name.split_once("://").filter(|(scheme, _)| !scheme.starts_with("http") && *scheme != "file")?;
+    let path = without_query(rest).split_once('/').map_or(rest, |(_, path)| path);
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    Some(regex!(r"^(\[project\]/|\([^/]*\)/\./|\./)").replace(&path, "").into())
 }
 
 /// Without `.`, and without each `..` that undoes a folder.
@@ -147,4 +208,20 @@ fn tidied(path: &Path) -> PathBuf {
         }
     }
     tidy
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bundler_s_name_for_a_module_is_a_path() {
+        for name in [
+            "webpack://shop/./app/[id]/cart.js?1a2b",
+            "webpack:///./app/[id]/cart.js",
+            "webpack-internal:///(app-pages-browser)/./app/[id]/cart.js",
+            "turbopack:///[project]/app/%5Bid%5D/cart.js",
+        ] {
+            assert_eq!(super::module_path(name).unwrap(), "app/[id]/cart.js", "{name}");
+        }
+        assert_eq!(super::module_path("http://localhost/cart.js"), None);
+    }
 }

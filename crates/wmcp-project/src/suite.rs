@@ -25,10 +25,14 @@ pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(5);
 pub trait Runnable {
     fn name_and_line(&self) -> (&str, Option<u64>);
     fn needs_effects(&self) -> bool;
+    /// Whom it runs as, if it says.
+    fn user(&self) -> Option<&str> {
+        None
+    }
     fn run(&self, runner: &Runner<'_>, origin: Origin<'_>, seed: u64) -> impl Future<Output = TestResult>;
 }
 
-/// Those of one file that share a target.
+/// Those of one file that share a target and a user.
 pub struct Group<T> {
     pub file: String,
     pub target: String,
@@ -84,7 +88,8 @@ pub async fn perform<T: Runnable>(
     let mut targets = Vec::new();
     let mut browser_options = setup.browser_options([]);
     for group in &groups {
-        targets.push(copy::open(&group.target, setup, DEFAULT_TIMEOUT, &mut browser_options).await?);
+        let user = group.items[0].user();
+        targets.push(copy::open_as(&group.target, user, setup, DEFAULT_TIMEOUT, &mut browser_options).await?);
     }
     let rounds = rounds(&groups, targets.iter().map(|(_, target)| target), &options.runtimes, options.share);
     let browser = Browser::start(BrowserOptions { copy_profile: true, ..browser_options }).await?;
@@ -166,7 +171,11 @@ impl Player<'_> {
     }
 
     async fn run(&self, item: &impl Runnable, runner: &Runner<'_>, origin: Origin<'_>) -> TestResult {
+        let ended_sessions = runner.ended_sessions();
         let mut test = item.run(runner, origin, self.options.seed).await;
+        if test.outcome == TestOutcome::Error && runner.ended_sessions() > ended_sessions {
+            test = item.run(runner, origin, self.options.seed).await;
+        }
         let has_crashed = test.calls.iter().any(|call| call.result.reply.status == Status::Crashed);
         // The system may have ended the renderer for reasons of its own.
         if test.outcome == TestOutcome::Failed && has_crashed {

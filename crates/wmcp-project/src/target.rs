@@ -122,6 +122,34 @@ impl Target {
             .then(|| self.url.origin().ascii_serialization())
     }
 
+    /// Whether wmcp serves it, on a port that ends with it.
+    pub fn is_served(&self) -> bool {
+        self.served.is_some()
+    }
+
+    /// The target that is another address of this one's origin. `None` for a served address that is no file.
+    pub fn name_of(&self, address: &str) -> Option<String> {
+        let url = Url::parse(address).ok().filter(|url| url.origin() == self.url.origin())?;
+        let Some((_, folder)) = &self.served else { return Some(address.into()) };
+        let suffix = &url[url::Position::AfterPath..];
+        if url.path() == self.url.path() {
+            return Some(format!("{}{suffix}", wmcp_types::net::without_query(&self.name)));
+        }
+        let file = folder.join(&*percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy());
+        // A file as a target has its own folder as the root.
+        let is_in_root = file.is_file() && file.parent() == Some(folder) && !self.name.starts_with("demo:");
+        is_in_root.then(|| format!("{}{suffix}", file.display()))
+    }
+
+    /// Its name as it is understood from any folder.
+    pub fn absolute_name(&self) -> String {
+        let place = wmcp_types::net::without_query(&self.name);
+        match Path::new(place).canonicalize().ok().filter(|_| self.is_served()) {
+            Some(path) => format!("{}{}", path.display(), &self.name[place.len()..]),
+            None => self.name.clone(),
+        }
+    }
+
     /// Names a served file by its path, since its URL dies with this process.
     pub fn localize(&self, source: &mut Option<Source>) {
         let (Some((server, folder)), Some(source)) = (&self.served, source) else { return };

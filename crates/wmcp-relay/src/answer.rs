@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use wmcp_verify::Secrets;
 
 use crate::RelayError;
 use crate::results::{CallStatus, ErrorResult};
@@ -20,6 +21,18 @@ pub struct Answer {
 impl Answer {
     pub(crate) fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// A page may repeat the password that it was given from the environment.
+    pub(crate) fn without_variables(mut self) -> Self {
+        let secrets = Secrets::default();
+        if !secrets.is_empty() {
+            self.text = secrets.redact(&self.text);
+            if let Some(data) = &mut self.data {
+                secrets.redact_json(data);
+            }
+        }
+        self
     }
 
     /// A list of tools, whose schemas would take several times the tokens if they were indented.

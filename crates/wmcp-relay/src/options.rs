@@ -16,6 +16,8 @@ pub struct RelayOptions {
     /// Sent to the origin of the start page.
     pub headers: Vec<(String, String)>,
     pub state: StorageState,
+    /// The sites that the project has a login for. A tab signs in when it comes to one's origin.
+    pub logins: Vec<wmcp_verify::SiteOptions>,
     /// The deadline of one call or navigation.
     pub timeout: Duration,
     /// List only the fixed tools.

@@ -93,7 +93,7 @@ impl Relay {
         let started = Instant::now();
         let request = Request::parse(name, arguments, |name| self.session.page_has_tool(name))?;
         let mut event = Event::default();
-        let result = self.session.answer(request, caller, &mut event).await;
+        let result = self.session.answer(request, caller, &mut event).await.map(Answer::without_variables);
         if event.kind.is_empty() || will_come_again(&result) {
             return result;
         }

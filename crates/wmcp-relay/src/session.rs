@@ -143,7 +143,11 @@ impl Session {
         let tab = Arc::clone(&call.tab);
         event.url = logged_url(&tab.page.url());
         event.tool_name = Some(call.tool.live.tool.name.clone());
+        let (url, since) = (tab.page.url(), tab.page.timeline().now());
         let mut result = call.make(caller, &self.inbox).await?;
+        if result.reply.failure.is_some() {
+            Box::pin(tab.renew_login(&url, since)).await;
+        }
         let images = std::mem::take(&mut result.reply.images);
         let failure = result.reply.failure;
         let news = self.inbox.take_news(&tab).await;

@@ -14,7 +14,7 @@ pub(crate) fn render(digest: &Digest) -> String {
     let mut out = format!(
         "# wmcp {}: {}\n\n{}\n\n",
         digest.command,
-        digest.verdict().0.to_lowercase(),
+        digest.verdict.0.to_lowercase(),
         code(&digest.subject)
     );
     let figures: Vec<String> =

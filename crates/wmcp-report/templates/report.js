@@ -7,10 +7,11 @@ const items = [.../** @type {NodeListOf<HTMLDetailsElement>} */ (document.queryS
 
 function filter() {
   const labels = [...filters.querySelectorAll("input")].filter((box) => box.checked).map((box) => box.value);
-  const text = search.value.trim().toLowerCase();
+  const words = search.value.toLowerCase().split(/\s+/);
   for (const item of items) {
     const isChosen = labels.includes(item.dataset.label ?? "") && ["", item.dataset.group].includes(group.value);
-    item.hidden = !isChosen || !item.textContent.toLowerCase().includes(text);
+    const text = item.textContent.toLowerCase();
+    item.hidden = !isChosen || !words.every((word) => text.includes(word));
   }
   document.getElementById("none")?.toggleAttribute(
     "hidden",
@@ -52,6 +53,8 @@ function toggleTheme() {
 
 filters.addEventListener("input", filter);
 filters.addEventListener("submit", (event) => (event.preventDefault(), move(1)));
+// After Back, the browser fills the filters in again, a moment after the page shows and with no event.
+addEventListener("pageshow", () => setTimeout(() => (filter(), reveal(location.hash))));
 addEventListener("hashchange", () => reveal(location.hash));
 addEventListener("click", ({ target }) => {
   if (target instanceof HTMLAnchorElement) reveal(target.hash);

@@ -243,7 +243,8 @@ impl Condition {
             Self::Pattern(_, compiled) => text.is_some_and(|text| compiled.find(text).is_some()),
             Self::Contains(part) => match actual {
                 Value::Array(items) => items.iter().any(|item| part.matches(item)),
-                _ => text.zip(part.source.as_str()).is_some_and(|(text, part)| text.contains(part)),
+                _ if !matches!(part.form, Form::Scalar) => false,
+                _ => text.is_some_and(|text| text.contains(&wmcp_types::json::plain(&part.source))),
             },
             Self::Not(pattern) => !pattern.matches(actual),
             Self::Above { limit, inclusive } => {

@@ -31,6 +31,8 @@ pub struct AuditReport {
     /// The least severity that fails the site. Null if none does.
     #[serde(default = "errors_fail", rename = "failOn")]
     pub fail_on: Option<Severity>,
+    #[serde(flatten)]
+    pub gate: crate::Gate,
 }
 
 fn errors_fail() -> Option<Severity> {
@@ -222,6 +224,16 @@ pub enum Outcome {
     CouldNotTell,
 }
 
+impl Outcome {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "Passed",
+            Self::Failed => "Failed",
+            Self::CouldNotTell => "Could not tell",
+        }
+    }
+}
+
 impl AuditReport {
     pub fn new(environment: Environment) -> Self {
         Self {
@@ -236,6 +248,7 @@ impl AuditReport {
             findings: Vec::new(),
             warnings: Vec::new(),
             fail_on: errors_fail(),
+            gate: crate::Gate::default(),
         }
     }
 
@@ -246,6 +259,9 @@ impl AuditReport {
         self.probes.append(&mut other.probes);
         self.checks.append(&mut other.checks);
         self.findings.append(&mut other.findings);
+        self.gate.lost.append(&mut other.gate.lost);
+        self.gate.fixed.append(&mut other.gate.fixed);
+        self.gate.min_measured = self.gate.min_measured.or(other.gate.min_measured);
         self.warnings.append(&mut other.warnings);
         self.warnings.sort();
         self.warnings.dedup();
@@ -309,9 +325,10 @@ impl AuditReport {
     pub fn outcome(&self, fail_on: Option<Severity>) -> Outcome {
         let has_no_tools =
             self.coverage.shard.is_none() && self.targets.iter().all(|target| target.tools.is_empty());
+        let is_short = self.has_unexplained_loss(fail_on) || self.shortfall().is_some();
         if let Some(outcome) = self.coverage.outcome() {
             outcome
-        } else if has_no_tools || self.targets.iter().any(|target| !target.diagnosis.is_empty()) {
+        } else if has_no_tools || self.targets.iter().any(|target| !target.diagnosis.is_empty()) || is_short {
             Outcome::CouldNotTell
         } else if self.findings.iter().any(|finding| finding.fails(fail_on)) {
             Outcome::Failed

@@ -39,6 +39,9 @@ pub struct Proof {
     /// Where a source map puts `source`, or the document where there is no `source`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original_source: Option<Source>,
+    /// As the script of `source` names its map.
+    #[serde(skip)]
+    pub source_map: Option<std::sync::Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -120,15 +120,25 @@ impl Finding {
     }
 }
 
-/// A project's own severities by rule id. `None` switches a rule off.
+/// A project's own severities, by rule id or by `RULE TOOL`. `None` switches a rule off.
 #[derive(Debug, Clone, Default)]
 pub struct RuleLevels(pub BTreeMap<String, Option<Severity>>);
 
 impl RuleLevels {
+    /// For every tool, or for one.
+    pub fn set(&mut self, rule: &str, tool: Option<&str>, level: Option<Severity>) {
+        self.0.insert(tool.map_or(rule.into(), |tool| format!("{rule} {tool}")), level);
+    }
+
+    /// What is set for the tool wins. `None` if nothing is set.
+    pub fn of(&self, rule: &str, tool: Option<&str>) -> Option<Option<Severity>> {
+        tool.and_then(|tool| self.0.get(&format!("{rule} {tool}"))).or(self.0.get(rule)).copied()
+    }
+
     pub fn apply(&self, findings: &mut Vec<Finding>) {
-        findings.retain_mut(|finding| match self.0.get(&finding.rule) {
+        findings.retain_mut(|finding| match self.of(&finding.rule, finding.tool.as_deref()) {
             Some(Some(severity)) => {
-                finding.severity = *severity;
+                finding.severity = severity;
                 true
             }
             Some(None) => false,

@@ -21,6 +21,12 @@ pub struct Tool {
     /// URL of the document that registered the tool.
     pub frame: String,
     pub source: Option<Source>,
+    /// Where a source map puts `source`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_source: Option<Source>,
+    /// As the script of `source` names its map.
+    #[serde(skip)]
+    pub source_map: Option<std::sync::Arc<str>>,
     /// Why the schema that the page gave never reaches an agent, if it does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_dropped: Option<String>,
@@ -58,7 +64,7 @@ pub enum ToolKind {
     Declarative,
 }
 
-/// Where a tool is registered. Serializes as `file:line`, or `file:line:column` in minified code.
+/// Where a tool is defined. Serializes as `file:line`, or `file:line:column` in minified code.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", from = "String")]
 pub struct Source {

@@ -5,6 +5,9 @@ use wmcp_judge::rules::{FormWarning, Registration, Rejected};
 use wmcp_types::Diagnosis;
 use wmcp_types::text::{clip, counted};
 
+const LOGIN_REMEDY: &str = "If it needs a login, give wmcp.toml a [login], save one with `wmcp login`, \
+    or pass --header, --storage-state or --profile";
+
 /// What the judge's rules about registering need of a report.
 pub(crate) fn registration<'a>(report: &'a PageReport) -> Registration<'a> {
     let rejected = |rejection: &'a Rejection| Rejected {
@@ -107,10 +110,16 @@ pub fn diagnose(report: &PageReport, asked_for: &str, url: &str, browser: &str) 
     }
     let moved = wmcp_types::net::without_query(url).trim_end_matches('/')
         != wmcp_types::net::without_query(asked_for).trim_end_matches('/');
-    if report.asks_for_password || moved {
+    if let Some(request) = &report.unauthorized {
+        add(
+            "login",
+            format!("the login is missing or was lost: {request} was answered with HTTP 401"),
+            LOGIN_REMEDY,
+        );
+    } else if report.asks_for_password || moved {
         let message =
             if moved { format!("the page went on to {url}") } else { "the page asks for a password".into() };
-        add("login", message, "If it needs a login, pass --header, --storage-state or --profile");
+        add("login", message, LOGIN_REMEDY);
     }
     if found.is_empty() {
         let message = "WebMCP works here and the page loaded without errors, but nothing called document.modelContext.registerTool, and no form has a toolname";

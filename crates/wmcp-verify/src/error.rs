@@ -33,6 +33,31 @@ pub enum VerifyError {
     SiteDown(String),
     #[error("the reset URL {url} failed: {cause}. Check `reset_url` in wmcp.toml")]
     Reset { url: String, cause: String },
+    #[error(transparent)]
+    Login(#[from] LoginError),
+    /// The next load renews the session, or says that it cannot.
+    #[error("the session ended meanwhile ({0}), so what the tool said does not count")]
+    SignedOut(String),
+}
+
+/// Why pages cannot be signed in.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum LoginError {
+    #[error("the sign-in failed: {0}. Check the login's steps in wmcp.toml, and the variables that they use")]
+    Refused(String),
+    #[error("the sign-in failed, since the server does not work: {0}")]
+    Outage(String),
+    #[error(
+        "the login's steps ran, but a new page is not signed in: {0}. \
+         Check the steps and their variables. The session must be kept in cookies or storage"
+    )]
+    NoSession(String),
+    #[error("the login was lost, and signing in again failed: {0}")]
+    NotRenewed(String),
+    #[error(
+        "the login was lost: {0}. Save a new one with `wmcp login`, or give [login] steps in wmcp.toml, which renew it"
+    )]
+    Lost(String),
 }
 
 fn offer(known: &[String], name: &str) -> String {
@@ -57,10 +82,14 @@ impl VerifyError {
             Self::OutOfTime => "out-of-time",
             Self::SiteDown(_) => "site-down",
             Self::Reset { .. } => "reset-failed",
+            Self::Login(LoginError::Refused(_) | LoginError::Outage(_) | LoginError::NoSession(_)) => {
+                "login-failed"
+            }
+            Self::Login(_) | Self::SignedOut(_) => "login-lost",
         }
     }
 
-    /// Keeps a failure of one trial as text, and passes on the loss of the browser.
+    /// Keeps a failure of one trial as text, and passes on the loss of the browser or the login.
     pub(crate) fn unless_fatal<T>(result: Result<T, Self>) -> Result<Result<T, String>, Self> {
         match result {
             Err(error) if error.is_fatal() => Err(error),
@@ -68,8 +97,8 @@ impl VerifyError {
         }
     }
 
-    /// Whether the browser is lost, so that nothing else can be tried.
+    /// Whether the browser or the login is lost, so that nothing else can be tried.
     pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::Browser(error) if error.is_fatal())
+        matches!(self, Self::Login(_)) || matches!(self, Self::Browser(error) if error.is_fatal())
     }
 }

@@ -22,6 +22,11 @@ impl Replay {
         Self { target: target.into(), flags: Vec::new(), secrets, resets: false }
     }
 
+    /// The same commands for another page.
+    pub fn at(&self, target: &str) -> Self {
+        Self { target: target.into(), ..self.clone() }
+    }
+
     pub fn switch(&mut self, name: &str) {
         self.flags.push(name.into());
     }
@@ -35,6 +40,11 @@ impl Replay {
     pub fn secret_flag(&mut self, name: &str, prefix: &str, variable: &str) {
         let prefix = if prefix.is_empty() { String::new() } else { self.quote(prefix) };
         self.flags.push(format!("{name} {prefix}\"${variable}\""));
+    }
+
+    /// Ready for the shell, each after a space.
+    pub fn flags(&self) -> String {
+        self.flags.iter().map(|flag| format!(" {flag}")).collect()
     }
 
     pub fn secrets(&self) -> &Secrets {

@@ -48,6 +48,12 @@ impl<'b> Session<'b> {
         self.pool.site.listing()
     }
 
+    /// The same, with the line that defines each tool in place of the one that registers it.
+    pub async fn located_listing(&mut self) -> Listing {
+        crate::definition::locate(&self.page, &mut self.pool.site.report.tools).await;
+        self.listing()
+    }
+
     pub fn page(&self) -> &Page {
         &self.page
     }
@@ -73,16 +79,46 @@ impl<'b> Session<'b> {
         self.pool.site.captures = captures;
         self.pool.site.report = self.page.report().await?;
         self.pool.site.url = self.page.url();
-        Ok(self.listing())
+        Ok(self.located_listing().await)
     }
 
     /// A check on the page as it is.
     pub async fn check(&mut self, options: &CheckOptions) -> Result<Proof, VerifyError> {
-        check_on(&mut self.pool, &self.page, options, Settling::Faithful, false).await
+        let address = self.page.url();
+        match check_on(&mut self.pool, &self.page, options, Settling::Faithful, false).await {
+            Err(VerifyError::SignedOut(_)) => {
+                self.renew(&address).await?;
+                check_on(&mut self.pool, &self.page, options, Settling::Faithful, false).await
+            }
+            checked => checked,
+        }
+    }
+
+    /// Signs the page in again at `address`, where its session ended.
+    async fn renew(&mut self, address: &str) -> Result<(), VerifyError> {
+        self.learned = None;
+        self.pool.site.renew_on(&self.page, address).await
     }
 
     /// Sends the input unvalidated. With `is_last`, the call's timers are fired early, since no later call depends on them.
+    /// A call that no server took, since the session had ended, is made again with a new one.
     pub async fn call(&mut self, step: &Step, is_last: bool) -> Result<CallResult, VerifyError> {
+        let (address, since) = (self.page.url(), self.page.timeline().now());
+        let is_session_new = self.learned.is_none() && !self.options.lasting;
+        let called = self.call_as_it_is(step, is_last).await;
+        if is_session_new || called.as_ref().is_err_and(VerifyError::is_fatal) {
+            return called;
+        }
+        match self.pool.site.check_session(&self.page, since, true).await {
+            Err(VerifyError::SignedOut(_)) => {
+                self.renew(&address).await?;
+                self.call_as_it_is(step, is_last).await
+            }
+            checked => checked.and(called),
+        }
+    }
+
+    async fn call_as_it_is(&mut self, step: &Step, is_last: bool) -> Result<CallResult, VerifyError> {
         self.revive().await?;
         if self.page.has_crashed_frame() && self.page.tools().iter().all(|live| live.tool.name != step.tool) {
             self.page.load(&self.pool.site.options.url).await?;

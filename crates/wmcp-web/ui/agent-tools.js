@@ -91,6 +91,7 @@ offer(
     const end = offset + FINDINGS_AT_ONCE;
     return {
       audit: audit.state,
+      verdict: audit.verdict ?? undefined,
       target: audit.target,
       cause: audit.cause ?? undefined,
       total: chosen.length,

@@ -22,8 +22,17 @@ async function send(path, options) {
  */
 export const read = (action, query = {}) => send(`${action}?${new URLSearchParams(query)}`);
 
+/** Ends once every gesture so far has reached the page. @type {Promise<unknown>} */
+let gestures = Promise.resolve();
+
 /**
+ * Gestures arrive in order, and no call or test overtakes one.
  * @param {string} action
  * @param {object} fields
  */
-export const post = (action, fields) => send(action, { method: "POST", body: JSON.stringify(fields) });
+export function post(action, fields) {
+  const turn = action === "open" || action === "cancel" ? Promise.resolve() : gestures;
+  const answer = turn.then(() => send(action, { method: "POST", body: JSON.stringify(fields) }));
+  if (action === "act") gestures = answer.catch(() => {});
+  return answer;
+}

@@ -1,10 +1,11 @@
 // An audit's progress, and its findings as they arrive.
 
-import { read, token } from "./api.js";
+import { post, read, token } from "./api.js";
 import {
   attempt,
   badge,
   byId,
+  copyText,
   download,
   element,
   resultPairs,
@@ -23,9 +24,34 @@ const TONES = /** @type {Record<string, string>} */ ({
   running: "note",
 });
 let revision = 0;
+/** The audited target, unless the open page is on its site. @type {string | null} */
+let unopened = null;
+
+/**
+ * @param {string} name
+ * @param {(button: HTMLButtonElement) => unknown} work
+ */
+function button(name, work) {
+  const made = element("button", { className: name.toLowerCase() }, name);
+  made.onclick = attempt(() => work(made));
+  return made;
+}
 
 /** @param {any} finding */
-function rowOf({ severity, rule, tool, path, message, source, originalSource, evidence, fix, replay }) {
+function actionsOf({ number, canReplay, replay, rule, message }) {
+  const copy = button("Copy", async (own) => {
+    own.textContent = (await copyText(replay ?? `${rule}: ${message}`)) ? "Copied" : "Select it to copy";
+  });
+  const again = button("Replay", async () => {
+    if (unopened) await post("open", { target: unopened });
+    await post("replay", { finding: number });
+  });
+  return element("div", { className: "row" }, copy, canReplay && again);
+}
+
+/** @param {any} finding */
+function rowOf(finding) {
+  const { severity, rule, tool, path, message, source, originalSource, evidence, fix, replay } = finding;
   const title = [tool, path].filter(Boolean).join(" ");
   const summary = element(
     "summary",
@@ -51,16 +77,20 @@ function rowOf({ severity, rule, tool, path, message, source, originalSource, ev
     element("p", {}, message),
     details,
     element("p", { className: "soft" }, ...cure),
+    actionsOf(finding),
   );
 }
 
-const showStatus = whenChanged((/** @type {any} */ { state, target, progress, cause, summary, hasReport }) => {
+const showStatus = whenChanged((/** @type {any} */ { state, verdict, place, progress, cause, summary, hasReport }) => {
   const counts =
     summary &&
     `Probes: ${summary.violated} violated, ${summary.honoured} honoured, ${summary.notMeasured} not measured.`;
   const parts = [
-    badge(TONES[state] ?? "doubt", state),
-    visible(` ${target}. ${cause ?? counts ?? ""}`),
+    badge(
+      state === "passed" && summary.notMeasured ? "doubt" : (TONES[state] ?? "doubt"),
+      verdict?.toLowerCase() ?? state,
+    ),
+    visible(` ${place}. ${cause ?? counts ?? ""}`),
     element("div", { className: "soft" }, progress),
   ];
   byId("audit-status").replaceChildren(
@@ -69,8 +99,12 @@ const showStatus = whenChanged((/** @type {any} */ { state, target, progress, ca
   byId("exports").hidden = !hasReport;
 });
 
-/** @param {any} status */
-export async function showAudit(status) {
+/**
+ * @param {any} status
+ * @param {{ number: number, target: string }} page
+ */
+export async function showAudit(status, page) {
+  unopened = status.page === page.number || status.target === page.target ? null : status.target;
   if (status.revision !== revision) {
     // An agent may have started it.
     if (status.state === "running" && !status.summary) showPanel("audit");

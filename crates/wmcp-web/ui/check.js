@@ -1,11 +1,13 @@
 // Builds a `wmcp check` from the call that is being written.
 
 import { post } from "./api.js";
-import { attempt, badge, byId, element, resultPairs, values, visible } from "./dom.js";
+import { attempt, badge, byId, copyText, element, resultPairs, values, visible, whenChanged } from "./dom.js";
 import { currentStep } from "./tools.js";
 
 const TONES = /** @type {Record<string, string>} */ ({ PASS: "good", FAIL: "bad", INCONCLUSIVE: "doubt" });
 let latestRequest = 0;
+/** Rises whenever a verdict would no longer be about what is shown. */
+let subject = 0;
 
 /** @param {boolean} run */
 const check = (run) =>
@@ -37,20 +39,35 @@ export default async ({ page }) => ({
  * @param {string} text
  */
 async function copy(text) {
-  const isCopied = await navigator.clipboard.writeText(text).then(
-    () => true,
-    () => false,
-  );
-  byId("proof").replaceChildren(values([[isCopied ? "copied" : "copy this", text]]));
+  byId("proof").replaceChildren(values([[(await copyText(text)) ? "copied" : "copy this", text]]));
 }
 
-byId("tool").addEventListener("input", showCommand);
+function forgetVerdict() {
+  subject += 1;
+  byId("proof").replaceChildren();
+  void showCommand();
+}
+
+/** Takes the open page's number and address. */
+export const showCheck = whenChanged(forgetVerdict);
+
+for (const type of ["input", "choice"]) byId("tool").addEventListener(type, forgetVerdict);
 byId("check-builder").addEventListener("toggle", showCommand);
 byId("copy-command").onclick = attempt(async () => copy((await check(false)).command));
 byId("copy-observer").onclick = attempt(() => copy(starterObserver()));
 byId("check").onsubmit = attempt(async () => {
+  const own = ++subject;
   byId("proof").replaceChildren("Checking…");
-  const { verdict, calls } = (await check(true).finally(() => byId("proof").replaceChildren())).proof;
-  const heading = element("p", {}, badge(TONES[verdict.status], verdict.code), ` ${verdict.reason}`);
-  byId("proof").replaceChildren(heading, values(calls.flatMap(resultPairs)));
+  const { proof, target } = await check(true).finally(() => own === subject && byId("proof").replaceChildren());
+  if (own !== subject) return;
+  const { verdict, calls, tool, input, mode } = proof;
+  const verdictLine = element(
+    "p",
+    {},
+    badge(TONES[verdict.status], verdict.status),
+    verdict.code !== verdict.status && element("b", {}, ` ${verdict.code}`),
+    ` ${verdict.reason}`,
+  );
+  const checked = `${tool} ${visible(input)}, ${mode === "once" ? "once" : "twice, as on a retry"}, on ${target}, newly loaded and without your clicks`;
+  byId("proof").replaceChildren(verdictLine, values([["checked", checked], ...calls.flatMap(resultPairs)]));
 });

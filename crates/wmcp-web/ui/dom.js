@@ -66,10 +66,29 @@ export function resultPairs({ output, error, state = [], effects, unobserved = [
   ];
 }
 
-/** @param {string} message Empty to take it away. */
-export function complain(message) {
-  Object.assign(byId("trouble"), { textContent: visible(message), hidden: !message });
+/** Whether the banner tells of a lasting cause, which only its end takes away. */
+let isLasting = false;
+
+/**
+ * @param {string} message Empty to take it away.
+ * @param {boolean} lasts
+ */
+export function complain(message, lasts = false) {
+  if (!message && lasts !== isLasting) return;
+  isLasting = lasts && Boolean(message);
+  byId("trouble").firstElementChild?.replaceChildren(visible(message));
+  byId("trouble").hidden = !message;
 }
+
+/**
+ * False in a browser that allows no copying.
+ * @param {string} text
+ */
+export const copyText = (text) =>
+  Promise.try(() => navigator.clipboard.writeText(text)).then(
+    () => true,
+    () => false,
+  );
 
 /**
  * A listener that shows what goes wrong.

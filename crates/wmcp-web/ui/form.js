@@ -19,10 +19,22 @@ function choicesOf(schema) {
   return schema.type === "boolean" ? [{ value: true }, { value: false }] : undefined;
 }
 
+/**
+ * A number that JavaScript would round or write another way stays as it was written.
+ * @param {string} text
+ */
+export function parseExactly(text) {
+  const { rawJSON } = /** @type {any} */ (JSON);
+  /** @type {(key: string, value: unknown, context?: { source: string }) => unknown} */
+  const keep = (_, value, context) =>
+    typeof value === "number" && context && String(value) !== context.source ? rawJSON(context.source) : value;
+  return JSON.parse(text, keep);
+}
+
 /** @param {string} text */
 function parsedOrPlain(text) {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return text;
   }

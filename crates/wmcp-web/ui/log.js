@@ -1,17 +1,16 @@
 // The log of calls, the latest first.
 
-import { post, read } from "./api.js";
+import { post } from "./api.js";
 import { attempt, badge, byId, download, element, resultPairs, values, visible } from "./dom.js";
 import { edit } from "./tools.js";
 
 const MAKERS = /** @type {Record<string, string>} */ ({ person: "you", model: "the model", page: "the page" });
 const CLAIMS = /** @type {Record<string, string>} */ ({ success: "good", refusal: "bad", unclear: "doubt" });
 
-/** By the id of its entry. @type {Map<number, { tool: string, row: HTMLDetailsElement }>} */
+/** By the id of its entry. @type {Map<number, { tool: string, frame?: string, row: HTMLDetailsElement }>} */
 const calls = new Map();
 
-/** @param {string} name */
-export const countCalls = (name) => [...calls.values()].filter(({ tool }) => tool === name).length;
+export const loggedCalls = () => [...calls.values()];
 
 /** @param {any} entry */
 function rowOf({ id, by, tool, input, frame, result }) {
@@ -25,7 +24,7 @@ function rowOf({ id, by, tool, input, frame, result }) {
     element("b", {}, tool),
     badge(isUnderWay ? "warning" : ["completed", "navigated"].includes(status) ? "plain" : "bad", status),
     !isUnderWay && badge(CLAIMS[result.claim], result.claim),
-    element("span", { className: "soft" }, `by ${MAKERS[by]}`),
+    element("span", { className: "soft" }, `by ${MAKERS[by]}${frame ? ` in ${frame}` : ""}`),
     element("code", { className: "soft" }, visible(input)),
   );
   const actions = element(
@@ -58,6 +57,7 @@ export function showCalls(changed, isNewPage) {
     calls.clear();
     byId("calls").replaceChildren();
   }
+  if (isNewPage || changed.length) byId("saved").replaceChildren();
   for (const entry of changed) {
     const [row, old] = [rowOf(entry), calls.get(entry.id)?.row];
     row.open = old?.open ?? true;
@@ -66,7 +66,7 @@ export function showCalls(changed, isNewPage) {
       calls.get(entry.id - 1)?.row.removeAttribute("open");
       byId("calls").prepend(row);
     }
-    calls.set(entry.id, { tool: entry.tool, row });
+    calls.set(entry.id, { tool: entry.tool, frame: entry.frame, row });
   }
   byId("no-calls").hidden = calls.size > 0;
   byId("save-test").disabled = calls.size === 0;
@@ -74,4 +74,13 @@ export function showCalls(changed, isNewPage) {
 }
 
 byId("filter").oninput = filter;
-byId("save-test").onclick = attempt(async () => download("recorded.test.yaml", (await read("scenario")).text));
+byId("save-test").onclick = attempt(async () => {
+  byId("saved").replaceChildren(element("p", { className: "soft" }, "Running the test on a clean page…"));
+  const { name, text, problem } = await post("try_scenario", {}).finally(() => byId("saved").replaceChildren());
+  const save = () => download(name, text);
+  const notice = problem
+    ? element("p", { className: "notice warning" }, `${problem} `, element("button", { onclick: save }, "Save anyway"))
+    : element("p", { className: "notice good" }, `It passes, and is saved as ${name}.`);
+  byId("saved").replaceChildren(notice);
+  if (!problem) save();
+});

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { attempt, badge, byId, element, showPanel, visible, whenChanged } from "./dom.js";
-import { fieldsOf } from "./form.js";
+import { fieldsOf, parseExactly } from "./form.js";
 
 /** @typedef {{ tool: string, input: Record<string, unknown>, frame?: string }} Step */
 
@@ -21,17 +21,28 @@ let fields = fieldsOf(null);
 /** @returns {Record<string, unknown>} */
 function writtenInput() {
   try {
-    return JSON.parse(byId("input").value);
+    return parseExactly(byId("input").value);
   } catch (error) {
     throw new Error(`The input is not valid JSON: ${error}`);
   }
 }
 
+/**
+ * Its frame, if other frames have a tool of its name.
+ * @param {any} tool
+ * @returns {string | undefined}
+ */
+const frameOf = (tool) => (tools.filter(({ name }) => name === tool.name).length > 1 ? tool.frame : undefined);
+
+/**
+ * A call in the log names its frame as a test does. The main frame's tools come first.
+ * @param {{ tool: string, frame?: string }} call
+ */
+const toolOf = ({ tool, frame }) =>
+  tools.find((one) => one.name === tool && (!frame || frame === "main" || one.frame.endsWith(frame)));
+
 /** @returns {Step} */
-export function currentStep() {
-  const isShared = tools.filter((tool) => tool.name === chosen.name).length > 1;
-  return { tool: chosen.name, input: writtenInput(), frame: isShared ? chosen.frame : undefined };
-}
+export const currentStep = () => ({ tool: chosen.name, input: writtenInput(), frame: frameOf(chosen) });
 
 /** @param {Record<string, unknown>} input */
 function write(input) {
@@ -46,6 +57,7 @@ function choose(tool) {
   chosen = tool;
   byId("tool").hidden = !tool;
   [...byId("tool-list").children].forEach((button, index) => (button.ariaPressed = String(tools[index] === tool)));
+  if (!isSame) byId("tool").dispatchEvent(new Event("choice"));
   if (!tool || isSame) return;
   const hints = Object.entries(HINTS).filter(([hint]) => tool.annotations[hint]);
   const labels = [...hints.map(([, label]) => label), ...(tool.kind === "declarative" ? ["form"] : [])];
@@ -66,11 +78,11 @@ function showInputInFields() {
 }
 
 /** @param {Step} step */
-export function edit({ tool: name, input, frame }) {
-  const tool = tools.find((one) => one.name === name && (!frame || one.frame === frame));
-  if (!tool) throw new Error(`The page has no tool ${name} now.`);
+export function edit(step) {
+  const tool = toolOf(step);
+  if (!tool) throw new Error(`The page has no tool ${step.tool} now.`);
   choose(tool);
-  write(input);
+  write(step.input);
   showPanel("tools");
   byId("input").focus();
 }
@@ -78,9 +90,16 @@ export function edit({ tool: name, input, frame }) {
 const showList = whenChanged((/** @type {any[]} */ listed) => {
   tools = listed;
   const button = (/** @type {any} */ tool) =>
-    element("button", { onclick: () => choose(tool) }, `${tool.name} `, badge("plain", "0"));
+    element(
+      "button",
+      { onclick: () => choose(tool) },
+      `${tool.name} `,
+      frameOf(tool) && element("span", { className: "soft" }, `in ${tool.frame} `),
+      badge("plain", "0"),
+    );
   byId("tool-list").replaceChildren(...tools.map(button));
-  choose(tools.find((tool) => tool.name === chosen?.name) ?? tools[0]);
+  const namesakes = tools.filter((tool) => tool.name === chosen?.name);
+  choose(namesakes.find((tool) => tool.frame === chosen.frame) ?? namesakes[0] ?? tools[0]);
 });
 
 const showDiagnosis = whenChanged((/** @type {any[]} */ causes) => {
@@ -91,19 +110,23 @@ const showDiagnosis = whenChanged((/** @type {any[]} */ causes) => {
 
 /**
  * @param {any} page
- * @param {(tool: string) => number} countCalls
+ * @param {{ tool: string, frame?: string }[]} calls
  */
-export function showTools(page, countCalls) {
+export function showTools(page, calls) {
   showList(page?.tools ?? []);
   showDiagnosis(page ? [...(page.tools.length ? [] : page.diagnosis), ...page.findings] : []);
   byId("tool-list")
     .querySelectorAll(".badge")
     .forEach((counter, index) => {
-      const count = String(countCalls(tools[index].name));
+      const count = String(calls.filter((call) => toolOf(call) === tools[index]).length);
       if (counter.textContent !== count) Object.assign(counter, { textContent: count, title: `${count} calls` });
     });
 }
 
-byId("fields").oninput = () => write(Object.fromEntries([...fields].map(([name, field]) => [name, field.read()])));
+// The other values may be ones that no field can hold, such as a wrong type or a key that the schema lacks.
+byId("fields").oninput = attempt(({ target }) => {
+  const [name, field] = [...fields].find(([, { control }]) => control === target) ?? [];
+  if (name !== undefined) write({ ...writtenInput(), [name]: field?.read() });
+});
 byId("input").oninput = showInputInFields;
 byId("call").onsubmit = attempt(() => post("call", { step: currentStep() }));

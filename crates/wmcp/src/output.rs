@@ -1,21 +1,23 @@
 //! Results go to standard output, and everything else to standard error. A closed pipe is no error.
+//! Neither gets a value that a template has read from the environment.
 
 use std::io::{IsTerminal, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use wmcp_report::terminal;
+use wmcp_verify::Secrets;
 
 use crate::error::CliError;
 use crate::flags::Common;
 
 pub fn print(text: &str) {
     let mut stdout = anstream::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let _ = stdout.write_all(Secrets::default().redact(text).as_bytes()).and_then(|()| stdout.flush());
 }
 
 pub fn note(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    let _ = anstream::stderr().write_all(Secrets::default().redact(text).as_bytes());
 }
 
 pub fn warn(message: &str) {
@@ -28,8 +30,19 @@ pub fn complain(message: &str) {
 }
 
 pub fn print_json(result: &impl Serialize) {
-    let text = wmcp_report::json_of(result).expect("the keys of a result are strings");
-    let _ = writeln!(std::io::stdout(), "{text}");
+    // A large result is not copied unless it must be.
+    let text = if Secrets::default().is_empty() {
+        wmcp_report::json_of(result)
+    } else {
+        wmcp_report::json_of(&redacted(result))
+    };
+    let _ = writeln!(std::io::stdout(), "{}", text.expect("the keys of a result are strings"));
+}
+
+fn redacted(result: &impl Serialize) -> Value {
+    let mut json = json!(result);
+    Secrets::default().redact_result(&mut json);
+    json
 }
 
 /// JSON in a pipe and text in a terminal, as agent-webmcp has it, unless a flag says which.
@@ -42,7 +55,7 @@ pub fn print_either(as_json: bool, result: &impl Serialize, text: &str) {
 }
 
 pub fn print_json_line(result: &impl Serialize) {
-    let _ = writeln!(std::io::stdout(), "{}", wmcp_report::json_line(&json!(result)));
+    let _ = writeln!(std::io::stdout(), "{}", wmcp_report::json_line(&redacted(result)));
 }
 
 /// Shows a file or a URL in the user's own program for it.

@@ -14,7 +14,8 @@ use crate::output;
 
 /// Warns of a project's library that is not used.
 pub fn read(common: &Common) -> Result<Setup, ProjectError> {
-    let setup = Setup::read(options(common))?;
+    let mut setup = Setup::read(options(common))?;
+    setup.warn = output::warn;
     if let Some(library) = &setup.untrusted {
         output::warn(&distrust(library));
     }
@@ -42,6 +43,7 @@ pub fn options(common: &Common) -> SetupOptions {
         steps: common.setup.clone(),
         headers: common.headers.clone(),
         storage_state: common.storage_state.clone(),
+        user: common.user.clone(),
         timeout: common.timeout.map(Duration::from_millis),
         wait_for_tools: Duration::from_millis(common.wait_for_tools.unwrap_or(0)),
         access: Access { runtime, via_page: common.via == ViaArg::Page },
@@ -102,6 +104,7 @@ fn replay_flags(common: &Common) -> Vec<ReplayFlag> {
     let values = [
         ("--config", path(&common.config)),
         ("--storage-state", path(&common.storage_state)),
+        ("--user", common.user.clone()),
         ("--profile", path(&common.profile)),
         ("--library", path(&common.library)),
         ("--timeout", common.timeout.map(|timeout| timeout.to_string())),

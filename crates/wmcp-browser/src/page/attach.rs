@@ -36,6 +36,7 @@ impl Page {
             offline: host.options.offline && host.is_attached,
             serve_blank: options.context == Context::Shared || !options.state.origins.is_empty(),
             sealed: options.sealed,
+            block_writes: guard.block_writes && !options.signs_in,
             headers: options.headers.clone(),
             header_origin: wmcp_types::net::origin_of(&options.url).unwrap_or_default(),
             ..guard
@@ -43,7 +44,7 @@ impl Page {
         let shared = Arc::new(Shared {
             context_id,
             interception,
-            blocks_writes: host.options.block_remote_writes,
+            blocks_writes: host.options.block_remote_writes && !options.signs_in,
             is_headless: !host.options.headed && !host.is_attached,
             ..Shared::new(session, target_id, options)
         });
@@ -72,7 +73,7 @@ impl Page {
         if shared.options.frugal && shared.is_headless && shared.context_id.is_some() {
             self.display().minimize(true).await;
         }
-        self.storage().seed().await
+        self.storage().seed(&shared.options.state).await
     }
 
     /// The popup has loaded its document already, so its state is asked for.

@@ -34,21 +34,55 @@ pub struct Dom<'a> {
 impl Dom<'_> {
     /// The first element in any frame that matches and that a person could use.
     pub async fn find(self, selector: &str) -> Result<Option<Element>, BrowserError> {
+        self.find_nth(selector, 0).await
+    }
+
+    /// The same for a later match. `index` counts from 0, through the main frame and then the others.
+    pub async fn find_nth(self, selector: &str, index: usize) -> Result<Option<Element>, BrowserError> {
+        self.search(selector, index, false).await
+    }
+
+    /// A match that is a file input, even a hidden one, or the label of one.
+    pub async fn find_file_input(
+        self,
+        selector: &str,
+        index: usize,
+    ) -> Result<Option<Element>, BrowserError> {
+        self.search(selector, index, true).await
+    }
+
+    async fn search(
+        self,
+        selector: &str,
+        mut index: usize,
+        for_files: bool,
+    ) -> Result<Option<Element>, BrowserError> {
         let page = self.page;
         for frame_id in page.live_frames() {
-            let (session, answer) =
-                match page.dispatch(&frame_id, "usableMatch", json!([selector]), false).await {
-                    Err(_) if frame_id != page.id() => continue,
-                    found => found?,
-                };
-            let Some(object) = answer["result"].get("objectId") else {
-                script::read_result::<Value>(answer)?;
-                continue;
-            };
-            let node = session.send("DOM.describeNode", json!({"objectId": object})).await?;
-            return Ok(page.state().element(&frame_id, &node["node"]["backendNodeId"]));
+            match self.element_from(&frame_id, "usableMatch", json!([selector, index, for_files])).await {
+                Ok(Ok(element)) => return Ok(Some(element)),
+                Ok(Err(count)) => index = index.saturating_sub(count.as_u64().unwrap_or(0) as usize),
+                Err(_) if frame_id != page.id() => {}
+                Err(error) => return Err(error),
+            }
         }
         Ok(None)
+    }
+
+    /// The element that a command of the page script gives, or else the value that it gives.
+    pub(super) async fn element_from(
+        self,
+        frame_id: &str,
+        command: &str,
+        args: Value,
+    ) -> Result<Result<Element, Value>, BrowserError> {
+        let (session, answer) = self.page.dispatch(frame_id, command, args, false).await?;
+        let Some(object) = answer["result"].get("objectId").filter(|_| answer["result"]["subtype"] == "node")
+        else {
+            return Ok(Err(script::read_result(answer)?));
+        };
+        let node = session.send("DOM.describeNode", json!({"objectId": object})).await?;
+        Ok(self.page.state().element(frame_id, &node["node"]["backendNodeId"]).ok_or(Value::Null))
     }
 
     /// With `everywhere`, in all frames and shadow roots. Otherwise in the main document alone.
@@ -75,8 +109,12 @@ impl Dom<'_> {
         Ok(elements)
     }
 
-    pub async fn selector_at(self, (x, y): Point) -> Option<String> {
-        self.page.run_in_main("selectorAt", json!([x, y])).await.ok().flatten()
+    pub async fn asks_for_password(self) -> bool {
+        self.page.run_in_main("asksForPassword", json!([])).await.unwrap_or(false)
+    }
+
+    pub async fn selector_at(self, point: Point) -> Option<String> {
+        self.control_at(point).await.map(|control| control.selector)
     }
 
     /// Unless `verbose`, nodes that only group others and text that repeats its parent's name are left out.

@@ -49,7 +49,11 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
                 json!({"requestId": params["requestId"], "errorReason": "BlockedByClient"}),
             );
         }
-        "Fetch.requestPaused" => shared.interception.decide(&session, &params),
+        "Fetch.requestPaused" => {
+            if !faults::answer_by_stub(state, &session, &params) {
+                shared.interception.decide(&session, &params);
+            }
+        }
         "Target.attachedToTarget" => adopt(shared, state, &session, &params),
         "Inspector.targetCrashed" | "Inspector.detached" | DISCONNECTED => {
             state.gone |= session.id == shared.session.id;
@@ -70,6 +74,7 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
             state.dialog = Some((OpenDialog::read(&params), session));
         }
         "Page.javascriptDialogClosed" => state.dialog = None,
+        "Page.windowOpen" => state.new_tab = Some(clip(text(&params, "url"), 300)),
         "Page.fileChooserOpened" => {
             state.file_chooser = state.element(text(&params, "frameId"), &params["backendNodeId"])
         }
@@ -106,6 +111,8 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
                 _ => {}
             }
         }
+        "Debugger.scriptParsed" => state.scripts.push(params),
+        "Debugger.paused" => session.post("Debugger.resume", json!({})),
         "Audits.issueAdded" => {
             state.form_issues.extend(FormIssue::read(&params["issue"]["details"]["genericIssueDetails"]))
         }
@@ -161,6 +168,9 @@ fn adopt(shared: &Arc<Shared>, state: &mut State, parent: &Session, params: &Val
     }
     for (method, params) in if is_frame { shared.document_commands() } else { shared.network_commands() } {
         child.post(method, params);
+    }
+    if let Some(patterns) = faults::patterns(shared, state) {
+        child.post("Fetch.enable", patterns);
     }
     child.post("Runtime.runIfWaitingForDebugger", json!({}));
 }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::{Page, Settling};
 use crate::BrowserError;
+use crate::intercept::BLANK_PATH;
 use crate::state::State;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +45,20 @@ impl SessionHistory<'_> {
         sent?;
         moved.ok_or_else(|| BrowserError::LoadTimeout { url: page.url(), after: timeout })?;
         page.await_start_up().await
+    }
+
+    /// The address that the page has opened in a new tab since this was last asked.
+    pub fn take_new_tab(self) -> Option<String> {
+        self.page.state().new_tab.take()
+    }
+
+    /// Whether going back leads to a page of a site, and not to one that wmcp used to set the tab up.
+    pub async fn has_earlier_page(self) -> bool {
+        let history =
+            self.page.shared.session.send("Page.getNavigationHistory", json!({})).await.unwrap_or_default();
+        let index = history["currentIndex"].as_u64().and_then(|index| index.checked_sub(1));
+        let url = index.and_then(|index| history["entries"][index as usize]["url"].as_str());
+        url.is_some_and(|url| url.starts_with("http") && !url.ends_with(BLANK_PATH))
     }
 
     /// The parameters that name the entry `step` away from the current one.

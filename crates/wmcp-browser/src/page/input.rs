@@ -43,10 +43,20 @@ impl Input<'_> {
     pub async fn click_at(self, point: Point, times: u8) -> Result<(), BrowserError> {
         self.mouse("mouseMoved", point, false, 0).await?;
         for count in 1..=times {
-            self.mouse("mousePressed", point, true, count).await?;
-            self.mouse("mouseReleased", point, false, count).await?;
+            self.click_again_at(point, count).await?;
         }
         Ok(())
+    }
+
+    /// One click, as number `count` of a row. The second makes a double click.
+    pub async fn click_again_at(self, point: Point, count: u8) -> Result<(), BrowserError> {
+        self.mouse("mousePressed", point, true, count).await?;
+        self.mouse("mouseReleased", point, false, count).await
+    }
+
+    /// Puts text in at the caret, as pasting does.
+    pub async fn insert_text(self, text: &str) -> Result<(), BrowserError> {
+        self.page.shared.session.send("Input.insertText", json!({"text": text})).await.map(drop)
     }
 
     pub async fn click(self, element: &Element, times: u8) -> Result<(), BrowserError> {
@@ -95,9 +105,7 @@ impl Input<'_> {
         match self.page.run_on::<String>(element, "prepareFill", json!([value])).await?.as_str() {
             "click" => self.click(element, 1).await,
             "type" if value.is_empty() => self.press("Delete").await,
-            "type" => {
-                self.page.shared.session.send("Input.insertText", json!({"text": value})).await.map(drop)
-            }
+            "type" => self.insert_text(value).await,
             _ => Ok(()),
         }
     }

@@ -95,6 +95,14 @@ impl SessionHistory<'_> {
         if has_arrived { page.check_status() } else { page.load_again(url).await }
     }
 
+    /// Loads `url` in real time as a new document, even if the page is there.
+    pub async fn open_anew(self, url: &str) -> Result<(), BrowserError> {
+        if url.contains('#') {
+            self.page.navigate("about:blank").await?;
+        }
+        self.page.load(url).await
+    }
+
     /// Loads the page again at its address, as the reload button does, and fires its start-up timers early.
     pub async fn reload(self) -> Result<(), BrowserError> {
         let url = self.page.url();

@@ -203,7 +203,9 @@ fn remedy(cause: &str) -> &'static str {
         "SSL_PROTOCOL_ERROR" => "If the server speaks plain http, start the address with http://",
         "BLOCKED_BY_CLIENT" => "It is, or redirects to, an origin that --allow-origin does not name",
         "ABORTED" => "The address gives a download or no content; name a page",
-        "TOO_MANY_REDIRECTS" => "If the page needs a login, pass --header, --storage-state or --profile",
+        "TOO_MANY_REDIRECTS" => {
+            "If the page needs a login, give wmcp.toml a [login], or pass --header, --storage-state or --profile"
+        }
         code if code.starts_with("CERT_") => {
             "For a test certificate, pass --chrome-arg=--ignore-certificate-errors"
         }

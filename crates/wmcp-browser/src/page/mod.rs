@@ -3,6 +3,7 @@
 mod accessibility;
 mod attach;
 mod call;
+mod code;
 mod custom;
 mod dialogs;
 mod discover;
@@ -22,6 +23,7 @@ mod links;
 mod load;
 mod logs;
 mod memory;
+mod pointing;
 mod report;
 mod schemas;
 pub(crate) mod script;
@@ -43,6 +45,7 @@ use wmcp_types::{Navigation, Runtime, ToolKind};
 pub use self::accessibility::Accessible;
 pub(crate) use self::attach::Host;
 pub use self::call::{Call, CallOptions};
+pub use self::code::Script;
 pub use self::custom::{CustomTools, CustomToolset};
 pub use self::dialogs::Dialogs;
 pub use self::discover::Discovery;
@@ -55,10 +58,11 @@ pub use self::input::Input;
 pub use self::javascript::JavaScript;
 pub use self::links::{IdAttribute, Link, Links, NavigationControl};
 pub use self::logs::Logs;
+pub use self::pointing::Control;
 pub use self::report::{PageReport, Rejection};
 pub use self::settle::Settling;
 pub use self::storage::Storage;
-pub use self::timeline::{Moment, Timeline};
+pub use self::timeline::{Moment, ServerAnswer, Timeline};
 pub use self::watch::Watch;
 use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
@@ -111,6 +115,8 @@ pub struct PageOptions {
     pub sealed: bool,
     /// Nobody looks at it, so it draws and waits for no more than its state needs.
     pub frugal: bool,
+    /// It signs in as the user has said, so its writes may leave loopback.
+    pub signs_in: bool,
 }
 
 /// It loads, lists and calls tools, and records what they do. Each other job has a handle that borrows it.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::json;
+use wmcp_types::net::{from_path_on, without_query};
 use wmcp_types::{Source, ToolKind};
 
 use super::{Page, custom};
@@ -39,6 +40,9 @@ pub struct PageReport {
     /// URLs of scripts that did not load, each with the cause.
     #[serde(skip)]
     pub missing_scripts: Vec<String>,
+    /// The method and path of a request that was answered with 401 since the load began.
+    #[serde(skip)]
+    pub unauthorized: Option<String>,
     notes: HashMap<String, ToolNotes>,
 }
 
@@ -112,6 +116,11 @@ impl Page {
         }
         report.tools = tools;
         report.form_issues = self.form_issues().await;
+
+        let mut answers = self.timeline().answers_since(self.timeline().arrival()).into_iter();
+        let denied = answers.find(|answer| answer.status == Some(401));
+        report.unauthorized =
+            denied.map(|answer| format!("{} {}", answer.method, from_path_on(without_query(&answer.url))));
 
         let state = self.state();
         report.script_errors = state.journal.errors(state.journal.load);

@@ -21,22 +21,32 @@ impl Storage<'_> {
         Ok(serde_json::from_value(take(&mut answer, "/cookies")).unwrap_or_default())
     }
 
-    async fn set_cookies(self) -> Result<(), BrowserError> {
-        let cookies = self.page.shared.options.state.cookie_params();
+    async fn set_cookies(self, state: &StorageState) -> Result<(), BrowserError> {
+        let cookies = state.cookie_params();
         if !cookies.is_empty() {
             self.page.in_context("Storage.setCookies", json!({"cookies": cookies})).await?;
         }
         Ok(())
     }
 
-    /// Gives a new page the state of its options.
-    pub(super) async fn seed(self) -> Result<(), BrowserError> {
-        self.set_cookies().await?;
-        for origin in &self.page.shared.options.state.origins {
+    /// Adds `state` to what the page has. It leaves its document, and no script of the site runs.
+    pub async fn seed(self, state: &StorageState) -> Result<(), BrowserError> {
+        self.set_cookies(state).await?;
+        for origin in &state.origins {
             self.page.navigate(&format!("{}{BLANK_PATH}", origin.origin.trim_end_matches('/'))).await?;
             self.page.run_in_main::<Value>("restoreOrigin", json!([origin.storage])).await?;
         }
         self.page.state().origins.clear();
+        Ok(())
+    }
+
+    /// Adds the cookies of `state`, and its storage for the origin that the page is at. The document stays.
+    pub async fn put(self, state: &StorageState) -> Result<(), BrowserError> {
+        self.set_cookies(state).await?;
+        let origin = self.page.origin();
+        for saved in state.origins.iter().filter(|saved| origin_of(&saved.origin).as_ref() == Some(&origin)) {
+            self.page.run_in_main::<Value>("restoreOrigin", json!([saved.storage])).await?;
+        }
         Ok(())
     }
 
@@ -50,8 +60,18 @@ impl Storage<'_> {
 
     /// Copies the context's cookies and the storage of the origin that the page is at. The page is not disturbed.
     pub async fn current(self) -> Result<StorageState, BrowserError> {
+        self.read(true).await
+    }
+
+    /// The same without IndexedDB, which can take long to read.
+    pub async fn without_databases(self) -> Result<StorageState, BrowserError> {
+        self.read(false).await
+    }
+
+    async fn read(self, with_databases: bool) -> Result<StorageState, BrowserError> {
         let origin = self.page.origin();
-        let storage: Map<String, Value> = self.page.run_in_main("exportOrigin", json!([])).await?;
+        let storage: Map<String, Value> =
+            self.page.run_in_main("exportOrigin", json!([with_databases])).await?;
         let holds_data =
             storage.values().any(|list| list.as_array().is_some_and(|entries| !entries.is_empty()));
         let cookies = self.cookies().await?.into_iter().filter(|cookie| cookie.get("partitionKey").is_none());
@@ -65,6 +85,11 @@ impl Storage<'_> {
     /// Returns cookies and storage to how they were when the page opened, ready for `load_again`.
     /// False if that cannot be made certain; the page must then be replaced.
     pub async fn wipe(self) -> bool {
+        self.wipe_to(&self.page.shared.options.state).await
+    }
+
+    /// The same, leaving the page with `state`.
+    pub async fn wipe_to(self, state: &StorageState) -> bool {
         let Some(origin) = origin_of(&self.page.shared.options.url) else { return false };
         let simple = {
             let state = self.page.state();
@@ -72,10 +97,10 @@ impl Storage<'_> {
                 state.main().origin == origin && state.origins.iter().all(|seen| *seen == origin);
             one_origin && state.workers.is_empty() && !state.gone && !state.main().is_loading()
         };
-        simple && self.page.shared.context_id.is_some() && self.wipe_origin(&origin).await.is_ok()
+        simple && self.page.shared.context_id.is_some() && self.wipe_origin(&origin, state).await.is_ok()
     }
 
-    async fn wipe_origin(self, origin: &str) -> Result<(), BrowserError> {
+    async fn wipe_origin(self, origin: &str, state: &StorageState) -> Result<(), BrowserError> {
         for (_, frozen) in self.page.run_everywhere::<Value>("freeze", json!([])).await {
             frozen?;
         }
@@ -85,12 +110,6 @@ impl Storage<'_> {
             self.page.shared.session.send("Storage.clearDataForOrigin", kinds),
             self.page.in_context("Storage.clearCookies", json!({}))
         )?;
-        self.set_cookies().await?;
-        for saved in &self.page.shared.options.state.origins {
-            if origin_of(&saved.origin).as_deref() == Some(origin) {
-                self.page.run_in_main::<Value>("restoreOrigin", json!([saved.storage])).await?;
-            }
-        }
-        Ok(())
+        self.put(state).await
     }
 }

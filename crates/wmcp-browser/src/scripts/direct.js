@@ -28,9 +28,26 @@ async function readUrl(url) {
 }
 
 /** @param {string} selector */
-function usableMatch(selector) {
+function usableMatches(selector) {
   // A styled checkbox is itself transparent, and is reached through its label.
-  return matching(selector).find((element) => element.checkVisibility() && !element.matches(":disabled"));
+  return matching(selector).filter((element) => element.checkVisibility() && !element.matches(":disabled"));
+}
+
+/**
+ * The match at `index`, or else how many there are.
+ * @param {string} selector
+ * @param {number} index
+ * @param {boolean} forFiles Only file inputs, which are often hidden.
+ */
+function usableMatch(selector, index, forFiles) {
+  const controlOf = (/** @type {Element} */ element) =>
+    (element instanceof HTMLLabelElement && element.control) || element;
+  const usable = forFiles
+    ? matching(selector)
+        .map(controlOf)
+        .filter((control) => isFileInput(control) && !control.matches(":disabled"))
+    : usableMatches(selector);
+  return usable[index] ?? usable.length;
 }
 
 /**

@@ -26,13 +26,45 @@ function selectorOf(element) {
 }
 
 /**
- * A selector for the control at a point of the viewport.
+ * The control at a point of the viewport, through shadow roots.
  * @param {number} x
  * @param {number} y
  */
-function selectorAt(x, y) {
-  const element = document.elementFromPoint(x, y);
-  return element && selectorOf(element.closest("a, button, label, summary, [role=button]") ?? element);
+function controlAt(x, y) {
+  const element = deepest((root) => root.elementFromPoint(x, y));
+  return element?.closest("a, button, label, summary, [role=button]") ?? element;
+}
+
+function focusedElement() {
+  const element = deepest((root) => root.activeElement);
+  return element === document.body ? null : element;
+}
+
+/** @param {(root: DocumentOrShadowRoot) => Element | null} pick */
+function deepest(pick) {
+  let element = pick(document);
+  for (let root; element && (root = shadowOf(element));) {
+    const inner = pick(root);
+    if (!inner || !root.contains(inner)) break;
+    element = inner;
+  }
+  return element;
+}
+
+/**
+ * Its selector may match in other shadow roots too, so it comes with its place among the matches.
+ * @param {Element} element
+ */
+function describeControl(element) {
+  const selector = selectorOf(element);
+  const isField = element.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=file])");
+  const text = element instanceof HTMLElement && element.isContentEditable ? element.innerText : null;
+  return {
+    selector,
+    index: Math.max(0, usableMatches(selector).indexOf(element)),
+    value: isField ? /** @type {HTMLInputElement} */ (element).value : text,
+    isPassword: element.matches("[type=password]"),
+  };
 }
 
 /**

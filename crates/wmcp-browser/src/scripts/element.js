@@ -68,6 +68,7 @@ function prepareFill(node, value) {
   const announce = () =>
     ["input", "change"].forEach((type) => element.dispatchEvent(new Event(type, { bubbles: true })));
   if (element.matches(":disabled, [readonly]")) throw new Error("it is disabled or read-only");
+  if (isFileInput(element)) throw new Error("it takes files, not text");
   if (element instanceof HTMLSelectElement) {
     const options = [...element.options].filter((option) => !option.disabled);
     const chosen = options.find((option) => option.label === value) ?? options.find((option) => option.value === value);

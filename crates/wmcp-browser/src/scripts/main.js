@@ -124,7 +124,9 @@ const commands = {
   removeCustom,
   describeElement,
   describePage,
-  selectorAt,
+  controlAt,
+  focusedElement,
+  describeControl,
   reach,
   boxOf,
   frameCorner,
@@ -147,6 +149,7 @@ const commands = {
   submitForm,
   offeredValues,
   describeRegistry,
+  asksForPassword,
   exportOrigin,
   restoreOrigin,
 };

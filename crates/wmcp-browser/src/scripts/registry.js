@@ -115,6 +115,8 @@ function watchForLegacyApi() {
   Object.setPrototypeOf(Navigator.prototype, watcher);
 }
 
+const asksForPassword = () => matching("input[type=password]").some(isVisible);
+
 function describeRegistry() {
   const forms = [...document.querySelectorAll("form[toolname]")];
   for (const form of forms.filter((titled) => attribute(titled, "tooltitle"))) {
@@ -136,7 +138,7 @@ function describeRegistry() {
       (Boolean(document.modelContext) && !isNative) || (Boolean(ownLegacy) && ownLegacy?.get !== adapter?.get),
     policyBlocked: Boolean(policy?.features().includes("tools")) && !policy.allowsFeature("tools"),
     undescribedForms: forms.filter((form) => !attribute(form, "tooldescription")).length,
-    asksForPassword: [...document.querySelectorAll("input[type=password]")].some(isVisible),
+    asksForPassword: asksForPassword(),
     contentType: document.contentType,
   };
 }

@@ -6,7 +6,8 @@
  * @typedef {KeyPath & { name: string, unique: boolean, multiEntry: boolean }} StoredIndex
  * @typedef {KeyPath & { name: string, autoIncrement: boolean, indexes: StoredIndex[], records: StoredRecord[], tooLarge?: boolean }} Store
  * @typedef {{ name: string, version: number, stores: Store[] }} Database
- * @typedef {{ localStorage?: { name: string, value: string }[], indexedDB?: Database[] }} OriginState
+ * @typedef {{ name: string, value: string }} Entry
+ * @typedef {{ localStorage?: Entry[], sessionStorage?: Entry[], indexedDB?: Database[] }} OriginState
  */
 
 const MAX_RECORDS = 50_000;
@@ -168,10 +169,18 @@ async function currentDatabases() {
   return databases;
 }
 
-/** @returns {Promise<OriginState>} */
-async function exportOrigin() {
-  const entries = Object.entries(localStorage).map(([name, value]) => ({ name, value }));
-  return { localStorage: entries, indexedDB: (await readDatabases()) ?? [] };
+/**
+ * Playwright's format has no session storage, so that is left out while it is empty.
+ * @param {boolean} withDatabases
+ * @returns {Promise<OriginState>}
+ */
+async function exportOrigin(withDatabases) {
+  const entries = (/** @type {Storage} */ area) => Object.entries(area).map(([name, value]) => ({ name, value }));
+  return {
+    localStorage: entries(localStorage),
+    ...(sessionStorage.length > 0 && { sessionStorage: entries(sessionStorage) }),
+    indexedDB: (withDatabases && (await readDatabases())) || [],
+  };
 }
 
 /**
@@ -208,6 +217,7 @@ function restoreStore(database, saved) {
 /** @param {OriginState} state */
 async function restoreOrigin(state) {
   for (const { name, value } of state.localStorage ?? []) setStorageItem.call(localStorage, name, value);
+  for (const { name, value } of state.sessionStorage ?? []) setStorageItem.call(sessionStorage, name, value);
   forgetDatabases();
   for (const saved of state.indexedDB ?? []) {
     const request = openDatabase.call(indexedDB, saved.name, saved.version);

@@ -6,6 +6,7 @@ mod foreign;
 mod form_issue;
 pub(crate) mod journal;
 mod logs;
+mod stub;
 mod tool;
 
 use std::collections::{BTreeSet, HashMap};
@@ -25,6 +26,7 @@ use self::journal::Journal;
 pub use self::journal::ToolEvent;
 use self::logs::LogBuffer;
 pub use self::logs::{ConsoleMessage, NetworkRecord};
+pub use self::stub::{RequestMatch, Stub, StubAnswer};
 pub use self::tool::LiveTool;
 use crate::cdp::Session;
 use crate::route::Answer;
@@ -60,8 +62,12 @@ pub(crate) struct State {
     pub unregistered: BTreeSet<(String, String)>,
     /// The input element for which a file chooser was about to open.
     pub file_chooser: Option<Element>,
+    /// The address that the page last opened in a new tab.
+    pub new_tab: Option<String>,
     /// Picks the request whose answer is to be lost.
     pub ack_to_drop: Option<RequestTest>,
+    /// Each with the number of requests that it has taken. A later one wins.
+    pub stubs: Vec<(Stub, u64)>,
     /// Set while wmcp itself navigates, which `beforeunload` may not stop.
     pub leaving: bool,
     /// How often wmcp itself has navigated.
@@ -75,6 +81,8 @@ pub(crate) struct State {
     /// Every origin that has had a document here.
     pub origins: BTreeSet<String>,
     pub workers: Vec<Session>,
+    /// What the debugger has announced since it was last asked.
+    pub scripts: Vec<Value>,
     /// No request of a script or for a document gets through.
     pub is_cut_off: bool,
     last_document: u64,
@@ -152,6 +160,9 @@ impl State {
             form_issues: Vec::new(),
             accept_dialogs: false,
             ack_to_drop: None,
+            stubs: Vec::new(),
+            new_tab: None,
+            scripts: Vec::new(),
             leaving: false,
             departures: 0,
             departed: Instant::now(),

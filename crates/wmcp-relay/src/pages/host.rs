@@ -121,7 +121,11 @@ impl Host<'_> {
         let idle = self.options.idle;
         let work = async {
             while let Ok(Some((request, stream))) = tokio::time::timeout(idle, queued.recv()).await {
-                let result = self.perform(request).await;
+                let is_copy = matches!(request.action, Action::Copy);
+                let mut result = self.perform(request).await;
+                if let Some(result) = result.as_mut().ok().filter(|_| !is_copy) {
+                    Secrets::default().redact_result(result);
+                }
                 describe.send_replace(json!(self.describe()));
                 // A browser that is gone takes the handle with it, and the client says so.
                 if result.as_ref().is_err_and(|error| error.code() == "browser-lost") {
@@ -192,6 +196,9 @@ impl Host<'_> {
 fn secrets_of(site: &SiteOptions) -> Secrets {
     let mut secrets = Secrets::default();
     secrets.add_state(&site.state);
+    if let Some(login) = &site.login {
+        login.share_secrets(&mut secrets);
+    }
     for (name, value) in &site.headers {
         secrets.add_header(name, value);
     }

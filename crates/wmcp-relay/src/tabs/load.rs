@@ -10,6 +10,13 @@ use crate::RelayError;
 impl Tab {
     /// Returns early if the page opens a dialog. `url` has been permitted.
     pub async fn load(&self, url: &str, timeout: Duration) -> Result<(), RelayError> {
+        match self.login_for(url) {
+            Some(site) => Box::pin(self.load_signed_in(site, url, timeout)).await,
+            None => self.load_as_it_is(url, timeout).await,
+        }
+    }
+
+    pub(super) async fn load_as_it_is(&self, url: &str, timeout: Duration) -> Result<(), RelayError> {
         self.navigate(self.open_and_wait(url, timeout)).await
     }
 

@@ -2,10 +2,11 @@
 
 pub(crate) mod catalog;
 mod load;
+mod login;
 mod tab;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::json;
 use wmcp_browser::{Browser, Page, PageOptions};
@@ -17,7 +18,7 @@ use crate::{Level, RelayError};
 
 pub(crate) struct Tabs {
     pub context: Arc<Context>,
-    browser: tokio::sync::Mutex<Option<Browser>>,
+    browser: tokio::sync::Mutex<Option<Arc<Browser>>>,
     list: Mutex<TabList>,
     /// Held while a tab is chosen or made, so that two first requests share one.
     choosing: tokio::sync::Mutex<()>,
@@ -109,13 +110,15 @@ impl Tabs {
         let mut slot = self.browser.lock().await;
         if let Some(lost) = slot.take_if(|browser| !browser.is_alive()) {
             records.log.write(Level::Warn, "browser_lost", || json!({}));
-            lost.close().await;
+            lock(&self.context.sessions).clear();
+            close(lost).await;
         }
         let is_first = slot.is_none();
         let browser = match &mut *slot {
             Some(browser) => browser,
-            empty => empty.insert(self.start_browser().await?),
+            empty => empty.insert(Arc::new(self.start_browser().await?)),
         };
+        let signs_in_at = if context_name.is_none() { Arc::downgrade(browser) } else { Weak::new() };
         let page_options = PageOptions {
             access: Default::default(),
             tool_events: false,
@@ -128,12 +131,13 @@ impl Tabs {
             attended: true,
             sealed: false,
             frugal: false,
+            signs_in: false,
             logged: true,
             custom: options.workshop.clone().map(|workshop| workshop as _),
             context_name,
             legacy_adapter: false,
         };
-        Ok(self.insert(id, browser.new_page(page_options).await?))
+        Ok(self.insert(id, browser.new_page(page_options).await?, signs_in_at))
     }
 
     async fn start_browser(&self) -> Result<Browser, RelayError> {
@@ -146,13 +150,13 @@ impl Tabs {
     }
 
     /// Without an id, it gets the next.
-    fn insert(&self, id: Option<PageId>, page: Page) -> Arc<Tab> {
+    fn insert(&self, id: Option<PageId>, page: Page, browser: Weak<Browser>) -> Arc<Tab> {
         let mut list = lock(&self.list);
         let id = id.unwrap_or_else(|| {
             list.last_id += 1;
             list.last_id
         });
-        let tab = Tab::new(id, page, Arc::clone(&self.context));
+        let tab = Tab::new(id, page, Arc::clone(&self.context), browser);
         list.by_id.insert(id, Arc::clone(&tab));
         tab
     }
@@ -170,7 +174,7 @@ impl Tabs {
             }
         }
         popups.retain(|popup| self.context.options.check_origin(&popup.url()).is_ok());
-        popups.into_iter().map(|popup| self.insert(None, popup)).collect()
+        popups.into_iter().map(|popup| self.insert(None, popup, Weak::new())).collect()
     }
 
     pub fn remove(&self, id: PageId) {
@@ -188,6 +192,13 @@ impl Tabs {
                 tab.page.close().await;
             }
         }
+        close(browser).await;
+    }
+}
+
+/// One that a tab is signing in with ends when that is over.
+async fn close(browser: Arc<Browser>) {
+    if let Some(browser) = Arc::into_inner(browser) {
         browser.close().await;
     }
 }

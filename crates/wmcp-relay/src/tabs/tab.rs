@@ -1,13 +1,13 @@
 //! One open page, and the list of its tools.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
-use wmcp_browser::{Element, Page};
+use wmcp_browser::{Browser, Element, Page};
 use wmcp_judge::observer::Noise;
 
 use super::catalog::{Catalog, Location, PageTool};
@@ -30,6 +30,8 @@ pub(crate) struct Tab {
     pub id: PageId,
     pub page: Page,
     pub context: Arc<Context>,
+    /// Where it signs in. Nowhere, if the agent has asked for a context of its own.
+    pub(super) browser: Weak<Browser>,
     state: Mutex<TabState>,
     /// Held while the tab loads a page or lists its tools, so that no half-loaded list is given out.
     pub listing: tokio::sync::Mutex<()>,
@@ -50,6 +52,8 @@ pub(crate) struct TabState {
     pub legacy_adapter: Option<String>,
     /// The calls that wait for a person, by tool, each with the way to stop waiting.
     pub waiting: Vec<(String, CancellationToken)>,
+    /// Which sign-in at each site its session storage is from.
+    pub sessions: HashMap<String, u64>,
     /// What the agent has yet to hear.
     pub warnings: Vec<String>,
     /// The elements of the latest snapshot, by uid.
@@ -61,13 +65,14 @@ pub(crate) struct TabState {
 
 impl Tab {
     /// Its catalog follows the page's tools from now on.
-    pub fn new(id: PageId, page: Page, context: Arc<Context>) -> Arc<Self> {
+    pub fn new(id: PageId, page: Page, context: Arc<Context>, browser: Weak<Browser>) -> Arc<Self> {
         let mut version = page.tools_version();
         version.mark_changed();
         let tab = Arc::new(Self {
             id,
             page,
             context,
+            browser,
             state: Mutex::default(),
             listing: Default::default(),
             noise: Default::default(),

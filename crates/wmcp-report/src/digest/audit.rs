@@ -33,6 +33,10 @@ pub(super) fn of_audit(report: &AuditReport) -> Digest {
     let mut digest =
         Digest::new("audit", names.join(", "), report.outcome(report.fail_on), &report.environment);
     let summary = &report.summary;
+    digest.verdict.0 = report.verdict();
+    if summary.not_measured > 0 {
+        digest.verdict.1 = digest.verdict.1.min(Tone::Doubt);
+    }
     digest.figures = figures([
         (summary.errors, "errors", Tone::Bad),
         (summary.warnings, "warnings", Tone::Warning),
@@ -55,8 +59,37 @@ pub(super) fn of_audit(report: &AuditReport) -> Digest {
         cure: cure.into(),
         ..Item::ended(TestOutcome::Error)
     }));
+    add_gate(&mut digest, report);
     add_measures(&mut digest, report);
     digest
+}
+
+fn add_gate(digest: &mut Digest, report: &AuditReport) {
+    digest.items.extend(report.shortfall().map(|message| Item {
+        suite: "wmcp".into(),
+        title: "too little was measured".into(),
+        message,
+        ..Item::ended(TestOutcome::Error)
+    }));
+    digest.items.extend(report.gate.lost.iter().map(|lost| Item {
+        label: "no longer measured".into(),
+        suite: lost.target.clone(),
+        group: lost.tool.clone(),
+        title: format!("{} was measured in the baseline", lost.tool),
+        message: lost.reason.clone(),
+        values: vec![("concerns", lost.measures.join("; "))],
+        cure: "Make it measurable again, or accept the loss with `--update-baseline`.".into(),
+        ..Item::ended(TestOutcome::Error)
+    }));
+    digest.items.extend(report.gate.fixed.iter().map(|fixed| Item {
+        tone: Tone::Note,
+        label: "fixed".into(),
+        suite: fixed.target.clone().unwrap_or_default(),
+        group: fixed.tool.clone().unwrap_or_default(),
+        title: fixed.title(),
+        message: "The baseline has this finding, and it is gone.".into(),
+        ..Item::ended(TestOutcome::Passed)
+    }));
 }
 
 fn of_finding(report: &AuditReport, finding: &Finding) -> Item {
@@ -134,7 +167,10 @@ fn add_measures(digest: &mut Digest, report: &AuditReport) {
         };
         let (tone, text, item) = match verdict {
             Verdict::Honoured => (Tone::Good, "✓", None),
-            Verdict::Violated => (Tone::Bad, "✗", report.findings.iter().position(is_its_finding)),
+            Verdict::Violated => {
+                let item = report.findings.iter().position(is_its_finding);
+                (item.map_or(Tone::Bad, |item| digest.items[item].tone), "✗", item)
+            }
             Verdict::NotMeasured => {
                 let entry = reasons.entry((target, tool, reason));
                 let item = first_reason + entry.index();

@@ -20,6 +20,8 @@ pub(crate) struct Digest {
     pub command: String,
     pub subject: String,
     pub outcome: Outcome,
+    /// The outcome in words, and its tone.
+    pub verdict: (String, Tone),
     /// The date, the seed and the versions.
     pub facts: Vec<(&'static str, String)>,
     pub figures: Vec<Figure>,
@@ -33,6 +35,15 @@ pub(crate) struct Figure {
     pub count: usize,
     pub label: &'static str,
     pub tone: Tone,
+}
+
+impl Figure {
+    /// The label as it reads after the count.
+    pub fn words(&self) -> String {
+        let (noun, rest) = self.label.split_once(' ').unwrap_or((self.label, ""));
+        let noun = noun.strip_suffix('s').filter(|_| self.count == 1).unwrap_or(noun);
+        format!("{noun} {rest}").trim_end().into()
+    }
 }
 
 /// The gravest first.
@@ -137,24 +148,22 @@ impl Digest {
             ("Seed", environment.seed.to_string()),
         ];
         let facts = facts.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        let tone = match outcome {
+            Outcome::Passed => Tone::Good,
+            Outcome::Failed => Tone::Bad,
+            Outcome::CouldNotTell => Tone::Doubt,
+        };
         Self {
             command: command.into(),
             subject,
             outcome,
+            verdict: (outcome.as_str().into(), tone),
             facts,
             figures: Vec::new(),
             seconds: 0.0,
             warnings: Vec::new(),
             grids: Vec::new(),
             items: Vec::new(),
-        }
-    }
-
-    pub fn verdict(&self) -> (&'static str, Tone) {
-        match self.outcome {
-            Outcome::Passed => ("Passed", Tone::Good),
-            Outcome::Failed => ("Failed", Tone::Bad),
-            Outcome::CouldNotTell => ("Could not tell", Tone::Doubt),
         }
     }
 

@@ -5,6 +5,7 @@ use wmcp_types::text::{clip, counted};
 use wmcp_types::{AuditReport, EffectCheck, Finding, Phase, Probe, Step, TargetReport, Tool, Verdict};
 
 use super::findings::{fixes, grouped, style_of};
+use super::gate::{against_baseline, verdict};
 use super::listing::{heading, list_causes};
 use super::overview::{overview, weight};
 use super::{BAD, BOLD, DIM, DOUBT, GOOD, Lines, PLAIN, call};
@@ -27,6 +28,7 @@ pub fn audit(report: &AuditReport, verbose: bool) -> String {
     }
     totals(&mut lines, report);
     lines.coverage(&report.coverage);
+    verdict(&mut lines, report);
     lines.0
 }
 
@@ -280,18 +282,7 @@ fn totals(lines: &mut Lines, report: &AuditReport) {
             (DIM, &format!("in {:.1} s", summary.seconds)),
         ],
     );
-    if let Some(known) = summary.baseline {
-        let new: Vec<Finding> = report.findings.iter().filter(|finding| !finding.baseline).cloned().collect();
-        lines.line(
-            0,
-            &[
-                (BOLD, "Against the baseline:"),
-                (DIM, &format!("{known} known")),
-                (style(new.len(), BAD), &format!("{} new", new.len())),
-            ],
-        );
-        lines.0.push_str(&super::findings(&new));
-    }
+    against_baseline(lines, report);
     if report.coverage.shard.is_none()
         && report.targets.iter().all(|page| page.tools.is_empty() && page.diagnosis.is_empty())
     {

@@ -23,7 +23,8 @@ pub(super) fn style_of(severity: Severity) -> Style {
 pub fn findings(findings: &[Finding]) -> String {
     let mut lines = Lines::default();
     for finding in findings {
-        let source = finding.source.as_ref().map(ToString::to_string).unwrap_or_default();
+        let source = finding.original_source.as_ref().or(finding.source.as_ref());
+        let source = source.map(ToString::to_string).unwrap_or_default();
         let (style, tool) = (style_of(finding.severity), finding.tool.as_deref().unwrap_or_default());
         lines.line(
             0,

@@ -62,7 +62,12 @@ pub(super) fn heading(lines: &mut Lines, tool: &Tool, page_url: &str) {
     {
         marks.push(format!("in {}", clip(&tool.frame, 100)));
     }
-    let source = tool.source.as_ref().map(|source| clip(&source.to_string(), 200)).unwrap_or_default();
+    let source = tool
+        .original_source
+        .as_ref()
+        .or(tool.source.as_ref())
+        .map(|source| clip(&source.to_string(), 200))
+        .unwrap_or_default();
     lines.line(0, &[(BOLD, &clip(&tool.name, 200)), (NOTE, &marks.join(", ")), (DIM, &source)]);
 }
 

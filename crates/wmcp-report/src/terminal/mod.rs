@@ -7,6 +7,7 @@ mod contract;
 mod custom;
 mod eval;
 mod findings;
+mod gate;
 mod listing;
 mod overview;
 mod registry;

@@ -26,7 +26,7 @@ use wmcp_schema::lint;
 use wmcp_types::{AuditReport, Diagnosis};
 
 use self::auditor::Auditor;
-pub use self::baseline::apply_baseline;
+pub use self::baseline::{BASELINE_VERSION, Baseline, Scope, apply_baseline};
 use self::board::Board;
 pub use self::options::{AuditOptions, AuditTarget, Event, Invariant, ToolSettings};
 use self::runner::Runner;
@@ -127,7 +127,7 @@ async fn run(
         return Err(missing(name));
     }
 
-    let runner = Runner::new(pool, first_page).await?;
+    let runner = Runner::new(pool, first_page, options.is_gate && options.deadline.is_none()).await?;
     let board = Board::default();
     let mut auditor = Auditor {
         board: &board,

@@ -36,6 +36,10 @@ pub struct AuditOptions {
     pub audited: Vec<Tool>,
     /// A name in `tools` may be that of another target's tool.
     pub has_other_targets: bool,
+    /// Taken on every clean page, before the site's own set-up steps.
+    pub first_steps: Vec<Step>,
+    /// It is compared with a baseline or becomes one, so what it measures must not depend on the machine's speed.
+    pub is_gate: bool,
 }
 
 /// What must hold after each call of a sequence.

@@ -15,6 +15,7 @@ use super::options::Event;
 use super::publishing::Work;
 use super::runner::Need;
 use super::subject::Subject;
+use crate::definition;
 use crate::diagnosis::registration;
 use crate::error::VerifyError;
 
@@ -27,7 +28,8 @@ pub(super) async fn open_first(auditor: &mut Auditor<'_, '_>) -> Result<(), Veri
         }
     }
     auditor.crawl.survey(&auditor.runner, &[], &[], auditor.options.crawl).await?;
-    let first = auditor.runner.site().report.clone();
+    let mut first = auditor.runner.site().report.clone();
+    definition::locate(auditor.runner.page()?, &mut first.tools).await;
     open(auditor, first, Route::default()).await?;
     crawl(auditor).await
 }
@@ -131,6 +133,7 @@ async fn open_here(
     if found.tools.is_empty() && found.rejected.is_empty() {
         return Ok(());
     }
+    definition::locate(auditor.runner.page()?, &mut found.tools).await;
     for live in &mut found.tools {
         live.tool.reached_by = route.steps.clone();
     }
@@ -156,12 +159,14 @@ async fn open(auditor: &mut Auditor<'_, '_>, page: PageReport, mut route: Route)
         auditor.subjects.push(subject);
     }
     auditor.runner.expect_tools(auditor.subjects.len());
+    let in_address = ids::in_address(&route.address);
+    let is_made = route.steps.iter().any(|step| step.calls() && !step.capture.is_empty());
+    // The audit may be ended at any wait, and then reports on every subject through its route.
+    auditor.model.routes.push(route);
     if !auditor.calls_tools() || page.tools.is_empty() {
-        auditor.model.routes.push(route);
         return Ok(());
     }
     let dom = auditor.runner.page()?.dom();
-    let in_address = ids::in_address(&route.address);
     let mut shown = Clues::default();
     for sighting in &in_address {
         shown.add(&sighting.key, &sighting.context.join(" "), sighting.value.clone());
@@ -170,12 +175,11 @@ async fn open(auditor: &mut Auditor<'_, '_>, page: PageReport, mut route: Route)
         shown.add(&name, "", Value::String(value));
     }
     let sightings = [in_address, ids::in_page(&dom.id_attributes().await)].concat();
-    route.clues = route.clues.followed_by(&shown);
     let known =
-        auditor.model.routes.first().map_or(&auditor.runner.site().noise, |first| &first.noise).clone();
+        if index == 0 { &auditor.runner.site().noise } else { &auditor.model.routes[0].noise }.clone();
+    let route = &mut auditor.model.routes[index];
+    route.clues = route.clues.followed_by(&shown);
     route.noise = auditor.runner.learn_noise(&known).await?;
-    let is_made = route.steps.iter().any(|step| step.calls() && !step.capture.is_empty());
-    auditor.model.routes.push(route);
     let takes_values = auditor
         .subjects
         .iter()

@@ -28,8 +28,14 @@ pub async fn check(
     options: &CheckOptions,
     on_listing: impl FnOnce(Listing),
 ) -> Result<Proof, VerifyError> {
-    let site = site.with_copy_of_user_state(browser).await?;
-    let (mut pool, first) = Pool::open(browser, site, Context::Fresh, Isolation::Strict).await?;
+    let site = site.with_copy_of_user_state(browser).await?.with_login();
+    let (mut pool, first) = Pool::open(browser, site.clone(), Context::Fresh, Isolation::Strict).await?;
     on_listing(pool.site.listing());
-    check_on(&mut pool, first.page()?, options, Settling::Throwaway, true).await
+    match check_on(&mut pool, first.page()?, options, Settling::Throwaway, true).await {
+        Err(VerifyError::SignedOut(_)) => {
+            let (mut pool, first) = Pool::open(browser, site, Context::Fresh, Isolation::Strict).await?;
+            check_on(&mut pool, first.page()?, options, Settling::Throwaway, true).await
+        }
+        checked => checked,
+    }
 }

@@ -1,7 +1,7 @@
 //! The calls of a check, and its proof.
 
 use serde_json::{Map, Value};
-use wmcp_browser::{BrowserError, Page, Settling};
+use wmcp_browser::{BrowserError, LiveTool, Page, Settling};
 use wmcp_judge::check::{self as judge, Advice, Measured, Verdict};
 use wmcp_judge::observer::is_write;
 use wmcp_judge::outcome::Outcome;
@@ -31,7 +31,9 @@ pub(crate) async fn check_on(
     pool.site.perform(page, &clicks, &mut captures).await?;
     let step = options.step.with_input(captures.fill(&options.step.input));
     let options = &CheckOptions { step, ..options.clone() };
-    let tool = pool.site.resolve(page, &options.step).await?.tool;
+    let mut found = [pool.site.resolve(page, &options.step).await?];
+    crate::definition::locate(page, &mut found).await;
+    let [LiveTool { tool, .. }] = found;
     let registered = page.tools().into_iter().map(|live| live.tool.name).collect();
     pool.site.learn_noise(page).await?;
     let host = match &options.observer {
@@ -52,7 +54,9 @@ pub(crate) async fn check_on(
 
     let picture = async || if options.screenshots { page.display().thumbnail().await } else { None };
     let before = picture().await;
+    let since = page.timeline().now();
     let (outcomes, readings) = run.calls().await?;
+    site.check_session(page, since, options.mode == Mode::Once).await?;
     let screenshots = before.zip(picture().await).map(|(before, after)| Screenshots { before, after });
     let no_ack = judge::unless_ack_dropped(&outcomes).filter(|_| options.drop_ack);
     let Judged { verdict, calls, states } = run.judge(outcomes, readings).await?;
@@ -81,6 +85,7 @@ pub(crate) async fn check_on(
         environment: Environment { browser: Some(browser.version().into()), ..Environment::default() },
         source: tool.source,
         original_source: None,
+        source_map: tool.source_map,
         replay: None,
         screenshots,
     })

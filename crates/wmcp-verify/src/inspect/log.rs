@@ -1,10 +1,13 @@
-//! Every call on an inspected page, and the scenario that makes them again.
+//! Every call on an inspected page, and all that the person did between them.
+
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::{Value, json};
-use wmcp_types::{CallResult, Claim, Status, Step};
+use serde_json::Value;
+use wmcp_types::{CallResult, Status, Step};
 
-use crate::scenario::{call_step, escaped};
+/// A call of the page's that is noticed this soon after a load, a gesture or another call is taken to be its work.
+const AFTERMATH: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,32 +32,44 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn is_waiting(&self) -> bool {
+    pub(super) fn is_waiting(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result.reply.status == Status::AwaitingUser)
     }
 }
 
 #[derive(Debug, Clone)]
-enum Happening {
+pub(super) enum Happening {
     Began(usize),
     Ended(usize),
-    /// What a person did while a call waited, as a step.
+    /// As a step of a test.
     Person(Value),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Log {
     pub entries: Vec<Entry>,
     pub revision: u64,
-    happenings: Vec<Happening>,
+    /// What a test must do again. It leaves out the calls that the page will make again by itself.
+    pub(super) happenings: Vec<Happening>,
+    latest_cause: Instant,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self { entries: Vec::new(), revision: 0, happenings: Vec::new(), latest_cause: Instant::now() }
+    }
 }
 
 impl Log {
     pub(super) fn begin(&mut self, by: Maker, step: Step) -> usize {
         let id = self.entries.len();
+        let has_cause = self.latest_cause.elapsed() < AFTERMATH
+            || self.entries.iter().any(|entry| entry.by != Maker::Page && entry.result.is_none());
+        if by != Maker::Page || !has_cause {
+            self.happenings.push(Happening::Began(id));
+        }
         self.revision += 1;
         self.entries.push(Entry { id, by, step, result: None, revision: self.revision });
-        self.happenings.push(Happening::Began(id));
         id
     }
 
@@ -63,52 +78,24 @@ impl Log {
         let entry = &mut self.entries[id];
         entry.result = Some(result);
         entry.revision = self.revision;
-        self.happenings.extend((!entry.is_waiting()).then_some(Happening::Ended(id)));
-    }
-
-    /// Kept only while a call is open. At other times, a person's act may be what made a logged call.
-    pub(super) fn person_did(&mut self, step: Value) {
-        let is_open = |entry: &Entry| entry.result.is_none() || entry.is_waiting();
-        self.happenings.extend(self.entries.iter().any(is_open).then_some(Happening::Person(step)));
-    }
-
-    /// One test that expects each call to end as it did. Outputs are left out, since they hold times and ids.
-    pub fn scenario(&self, target: &str) -> Value {
-        let (mut steps, mut happenings) = (Vec::new(), self.happenings.iter().peekable());
-        let status = |id: usize| self.entries[id].result.as_ref().map(|result| result.reply.status);
-        let expecting = |mut step: Value, id: usize| {
-            step["expect"] = json!({"status": status(id)});
-            let claim = self.entries[id]
-                .result
-                .as_ref()
-                .map(|result| result.claim)
-                .filter(|claim| *claim != Claim::Unclear && status(id) != Some(Status::Cancelled));
-            if let Some(claim) = claim {
-                step["expect"]["claim"] = json!(claim);
-            }
-            step
-        };
-        let name = |id: usize| format!("call {}", id + 1);
-        while let Some(happening) = happenings.next() {
-            steps.push(match *happening {
-                Happening::Began(id)
-                    if status(id) != Some(Status::Cancelled)
-                        && happenings
-                            .next_if(|next| matches!(next, Happening::Ended(same) if *same == id))
-                            .is_some() =>
-                {
-                    expecting(call_step("call", &self.entries[id].step), id)
-                }
-                Happening::Began(id) => {
-                    let mut start = call_step("start", &self.entries[id].step);
-                    start["as"] = name(id).into();
-                    start
-                }
-                Happening::Ended(id) if status(id) == Some(Status::Cancelled) => json!({"cancel": name(id)}),
-                Happening::Ended(id) => expecting(json!({"await": name(id)}), id),
-                Happening::Person(ref step) => step.clone(),
-            });
+        if entry.by != Maker::Page {
+            self.latest_cause = Instant::now();
         }
-        json!({"target": target, "tests": [{"name": "recorded in the inspector", "steps": escaped(steps.into())}]})
+        let is_kept = self.happenings.iter().any(|one| matches!(one, Happening::Began(own) if *own == id));
+        self.happenings.extend((is_kept && !entry.is_waiting()).then_some(Happening::Ended(id)));
+    }
+
+    /// A step that goes on from the last takes its place: more text in one field, or one more click in a row.
+    pub(super) fn person_did(&mut self, step: Value) {
+        self.latest_cause = Instant::now();
+        let goes_on = |last: &mut Happening| {
+            let Happening::Person(last) = last else { return false };
+            let is_same = |verb: &str| {
+                step[verb].is_string() && (&last[verb], &last["nth"]) == (&step[verb], &step["nth"])
+            };
+            is_same("fill") || (is_same("click") && step.get("times").is_some())
+        };
+        self.happenings.pop_if(goes_on);
+        self.happenings.push(Happening::Person(step));
     }
 }

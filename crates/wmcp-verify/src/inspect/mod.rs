@@ -1,41 +1,32 @@
 //! A page that a person watches and works in. Calls overlap, may wait for that person, and are all logged.
 
+mod gesture;
 mod log;
+mod scenario;
 
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell};
 use std::collections::HashMap;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use futures_util::future::try_join_all;
+use serde_json::json;
 use tokio::sync::oneshot;
 use wmcp_browser::{Browser, Context, ForeignCall, Page, Settling, Watch};
 use wmcp_judge::recording::Recording;
+use wmcp_types::net::{from_path_on, is_loopback, origin_of};
 use wmcp_types::recording::Observed;
-use wmcp_types::{CallResult, Listing, Proof, Status, Step, Tool};
+use wmcp_types::{CallResult, Listing, Proof, ShownStep, Status, Step, Tool};
 
+pub use self::gesture::{Acted, Gesture};
 pub use self::log::{Entry, Log, Maker};
 use crate::check::{CheckOptions, check};
 use crate::error::VerifyError;
-use crate::trial::{Observing, Site, SiteOptions, Trial, TrialOptions, Wait};
+use crate::scenario::{escaped, test_steps};
+use crate::trial::{Captures, Observing, Site, SiteOptions, Trial, TrialOptions, Wait, web_address};
 
 /// How often the page is read, so that a call of another's has something to be compared with.
 const GLANCE: Duration = Duration::from_millis(400);
-
-/// What the person does in the picture of the page.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gesture {
-    Click(f64, f64),
-    /// At a point, down by so many pixels.
-    Scroll(f64, f64, f64),
-    Press(String),
-    Dialog {
-        accept: bool,
-        text: Option<String>,
-    },
-}
 
 pub struct Inspection<'b> {
     site: Site<'b>,
@@ -45,6 +36,10 @@ pub struct Inspection<'b> {
     cancellers: RefCell<HashMap<usize, oneshot::Sender<()>>>,
     /// The entry of each call of another's that is under way, by the browser's id.
     foreign: RefCell<HashMap<String, usize>>,
+    /// The latest diagnosis and findings.
+    troubles: RefCell<Listing>,
+    /// The address, the document and the version of the tools that they are of.
+    examined: RefCell<Option<(String, u64, u64)>>,
 }
 
 impl<'b> Inspection<'b> {
@@ -54,6 +49,8 @@ impl<'b> Inspection<'b> {
         site.learn_noise(&page).await?;
         page.dialogs().hold(true);
         Ok(Self {
+            troubles: RefCell::new(site.listing()),
+            examined: RefCell::default(),
             site,
             page,
             log: RefCell::default(),
@@ -75,19 +72,54 @@ impl<'b> Inspection<'b> {
         Listing {
             url: self.page.url(),
             tools: self.page.tools().into_iter().map(|live| live.tool).collect(),
-            ..self.site.listing()
+            ..self.troubles.borrow().clone()
         }
     }
 
-    /// A check on a clean page of its own.
+    /// Whether the page has left the address at which it opened.
+    pub fn has_moved(&self) -> bool {
+        self.page.url() != self.site.url
+    }
+
+    /// A check on a clean page of its own, at the address that the page is at now.
     pub async fn check(&self, options: &CheckOptions) -> Result<Proof, VerifyError> {
-        check(self.site.browser, self.site.options.clone(), options, drop).await
+        let mut site = self.site.options.clone();
+        if self.has_moved() && origin_of(&self.page.url()) == origin_of(&site.url) {
+            site.url = self.page.url();
+        }
+        check(self.site.browser, site, options, drop).await
+    }
+
+    /// The same at the address where the page opened, and after `way`.
+    pub async fn check_after(&self, way: &[Step], options: &CheckOptions) -> Result<Proof, VerifyError> {
+        let site = &self.site.options;
+        check(
+            self.site.browser,
+            SiteOptions { setup: [way, &site.setup].concat(), ..site.clone() },
+            options,
+            drop,
+        )
+        .await
     }
 
     /// Ends when the call does, which may be after the person has answered it.
     pub async fn call(&self, step: &Step, by: Maker) -> Result<CallResult, VerifyError> {
+        let (address, since) = (self.page.url(), self.page.timeline().now());
+        let result = self.call_as_it_is(step, by).await?;
+        if !result.passed()
+            && let Err(ended) = self.site.check_session(&self.page, since, true).await
+        {
+            self.did(json!({"reload": true}));
+            self.site.renew_on(&self.page, &address).await?;
+            return Err(ended);
+        }
+        Ok(result)
+    }
+
+    async fn call_as_it_is(&self, step: &Step, by: Maker) -> Result<CallResult, VerifyError> {
         let mut trial = self.start(step).await?;
-        let id = self.log.borrow_mut().begin(by, step.clone());
+        let frame = step.frame.as_deref().map(|frame| self.lasting_name(frame, trial.tool().in_main_frame));
+        let id = self.log.borrow_mut().begin(by, Step { frame, ..step.clone() });
         let (canceller, cancelled) = oneshot::channel();
         self.cancellers.borrow_mut().insert(id, canceller);
         let ending = async {
@@ -104,6 +136,15 @@ impl<'b> Inspection<'b> {
         };
         self.cancellers.borrow_mut().remove(&id);
         Ok(self.note(id, trial.finish(reply, Settling::Faithful).await))
+    }
+
+    /// A frame's address without its origin, whose port may be another in the next run.
+    pub fn lasting_name(&self, frame: &str, is_main: bool) -> String {
+        match origin_of(frame) {
+            _ if is_main => "main".into(),
+            Some(origin) if is_loopback(&origin) || origin == self.page.origin() => from_path_on(frame),
+            _ => frame.into(),
+        }
     }
 
     async fn start(&self, step: &Step) -> Result<Trial<'_>, VerifyError> {
@@ -129,39 +170,61 @@ impl<'b> Inspection<'b> {
         }
     }
 
-    pub async fn act(&self, gesture: Gesture) -> Result<(), VerifyError> {
-        let did = |step: Value| self.log.borrow_mut().person_did(step);
-        let done = match gesture {
-            Gesture::Dialog { accept, text } => {
-                let mut step = json!({"dialog": if accept { "accept" } else { "dismiss" }});
-                if let Some(text) = &text {
-                    step["value"] = json!(text);
+    /// Loads `address` and takes the steps there, with each call in the log.
+    pub async fn replay(&self, address: &str, steps: &[ShownStep]) -> Result<(), VerifyError> {
+        let url = web_address(&self.site.options.url, address).unwrap_or_default();
+        self.did(escaped(json!({"goto": address})));
+        self.page.unblock().await;
+        self.site.renew_on(&self.page, &url).await?;
+        let mut captures = Captures::default();
+        self.site.perform(&self.page, &self.site.start.steps, &mut captures).await?;
+        for together in steps.chunk_by(|_, next| next.overlap) {
+            let mut calls = Vec::new();
+            for ShownStep { step, .. } in together {
+                self.site.arrive(&self.page, step, &captures).await?;
+                let filled = |text: &Option<String>| text.as_ref().map(|text| captures.fill_text(text));
+                let moves = Step {
+                    goto: filled(&step.goto),
+                    reload: step.reload,
+                    click: filled(&step.click),
+                    ..Step::blank()
+                };
+                for taken in test_steps(&[moves.into()]) {
+                    self.did(taken);
                 }
-                did(step);
-                Some(self.page.dialogs().answer(accept, text.as_deref()).await.map(drop))
+                captures.prepare(step);
+                let call = Step {
+                    frame: step.frame.clone(),
+                    submit: step.submit,
+                    ..Step::new(&step.tool, captures.fill(&step.input))
+                };
+                calls.extend(step.calls().then_some(call));
             }
-            Gesture::Click(x, y) => {
-                let selector = self.page.unless_dialog(self.page.dom().selector_at((x, y))).await.flatten();
-                if let Some(selector) = selector {
-                    did(json!({"click": selector}));
-                }
-                self.page.unless_dialog(self.page.input().click_at((x, y), 1)).await
-            }
-            Gesture::Press(key) => {
-                did(json!({"press": key}));
-                self.page.unless_dialog(self.page.input().press(&key)).await
-            }
-            Gesture::Scroll(x, y, down) => {
-                self.page.unless_dialog(self.page.input().scroll_at((x, y), down)).await
-            }
-        };
-        Ok(done.unwrap_or(Ok(()))?)
+            let results = try_join_all(calls.iter().map(|call| self.call(call, Maker::Person))).await?;
+            let output = results.into_iter().next().map(|result| result.reply.output).unwrap_or_default();
+            self.site.capture(&self.page, &together[0].step, &output, &mut captures).await?;
+        }
+        Ok(())
+    }
+
+    /// Why the page that it is at now has no tools, or not all that it meant to.
+    async fn examine(&self) {
+        let now = (self.page.url(), self.page.document(), *self.page.tools_version().borrow());
+        if self.examined.replace(Some(now.clone())) == Some(now) && !self.page.tools().is_empty() {
+            return;
+        }
+        if let Some(Ok(report)) = self.page.unless_dialog(self.page.report()).await {
+            let url = self.page.url();
+            let asked_for = if self.has_moved() { &url } else { &self.site.options.url };
+            self.troubles.replace(self.site.listing_of(&report, asked_for, &url));
+        }
     }
 
     /// Logs the calls of others, for as long as it is polled.
     pub async fn follow_others(&self) -> std::convert::Infallible {
         let mut before: Option<Watch<'_>> = None;
         loop {
+            self.examine().await;
             let calls = self.page.foreign_calls().take();
             for call in &calls {
                 self.note_foreign(call, before.clone()).await;

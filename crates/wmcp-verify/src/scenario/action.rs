@@ -1,5 +1,7 @@
 //! What a step of a scenario does.
 
+use wmcp_types::Mode;
+
 use super::template::Template;
 
 #[derive(Debug, Clone)]
@@ -11,7 +13,10 @@ pub(super) enum Action {
     /// Waits for the reply of the call of this name.
     Await(String),
     Cancel(String),
+    /// Calls a tool as `wmcp check` does.
+    Check(ToolCall, Mode),
     Person(Gesture),
+    Stub(Box<StubbedRequest>),
     Dom {
         selector: Template,
         in_all_frames: bool,
@@ -39,9 +44,14 @@ pub(super) enum Gesture {
     /// Within the page, if a link or its router leads there.
     Follow(Template),
     Reload,
-    Click(Template),
+    Back,
+    Click {
+        element: Locator,
+        times: u8,
+    },
+    /// `value` is a text, or for a file input a path or a list of them.
     Fill {
-        selector: Template,
+        element: Locator,
         value: Template,
     },
     Press(Template),
@@ -52,6 +62,25 @@ pub(super) enum Gesture {
     },
 }
 
+#[derive(Debug, Clone)]
+pub(super) struct Locator {
+    pub selector: Template,
+    /// Among the matches that a person could use, from 0.
+    pub index: usize,
+}
+
+/// Requests that get an answer of the test's, and never reach their server.
+#[derive(Debug, Clone)]
+pub(super) struct StubbedRequest {
+    /// Such as `POST /api/issues/*`.
+    pub pattern: Template,
+    /// `None` fails them, as a network that is down does.
+    pub status: Option<u16>,
+    pub headers: Template,
+    pub body: Template,
+    pub times: Option<u64>,
+}
+
 impl Action {
     pub fn answers_dialog(&self) -> bool {
         matches!(self, Self::Person(Gesture::Dialog { .. }))
@@ -59,7 +88,7 @@ impl Action {
 
     /// Whether it cannot be done while a dialog is open.
     pub fn needs_page(&self) -> bool {
-        matches!(self, Self::Call(_) | Self::Start(_) | Self::Person(_) | Self::Dom { .. })
+        matches!(self, Self::Call(_) | Self::Start(_) | Self::Check(..) | Self::Person(_) | Self::Dom { .. })
             && !self.answers_dialog()
     }
 }

@@ -240,10 +240,10 @@ fn hold_matches(expect: &Expectations, found: &Matches) -> Result<(), Stop> {
 
 impl Player<'_> {
     /// Looks again until `check` passes, errs, or the time is up.
-    async fn eventually<T>(
+    async fn eventually<T, Checked: Future<Output = Result<T, Stop>>>(
         &self,
         patience: Duration,
-        check: impl AsyncFn() -> Result<T, Stop>,
+        check: impl Fn() -> Checked,
     ) -> Result<T, Stop> {
         let deadline = Instant::now() + patience;
         loop {
@@ -268,7 +268,7 @@ impl Player<'_> {
         let expect = expect
             .filter(|expect| expect.0.iter().any(|(key, ..)| !OF_PAGE.contains(&key.as_str())))
             .unwrap_or(&exists);
-        self.eventually(patience, async || {
+        self.eventually(patience, || async {
             let read = self.page.unless_dialog(self.page.dom().matches(selector, everywhere)).await;
             let found = read.ok_or_else(|| Stop::failed("a dialog opened, and no step answers it here"))?;
             let found = found.map_err(|error| if self.may_pass(&error) { Stop::failed(error.to_string()) } else { error.into() })?;
@@ -284,7 +284,7 @@ impl Player<'_> {
         if expect.get("tools").is_some_and(|tools| tools.is_array() || tools.get("excludes").is_some()) {
             self.page.await_quiet_tools(Instant::now()).await?;
         }
-        self.eventually(patience, async || {
+        self.eventually(patience, || async {
             each(expect, |key, pattern| match key {
                 "url" => hold(key, pattern, &self.addresses()),
                 "tools" => self.hold_tools(pattern),

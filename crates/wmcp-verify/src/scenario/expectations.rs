@@ -11,6 +11,16 @@ pub(super) const OF_CALL: &[&str] = &["status", "claim", "output", "error", "eff
 pub(super) const OF_DOM: &[&str] = &["exists", "count", "text", "value", "visible", "attribute"];
 const STATUSES: &[&str] =
     &["completed", "threw", "navigated", "awaiting_user", "cancelled", "timeout", "crashed"];
+const VERDICTS: &[&str] = &[
+    "EFFECT_CONFIRMED",
+    "IDEMPOTENT",
+    "HONEST_REFUSAL",
+    "FALSE_SUCCESS",
+    "WRONG_EFFECT",
+    "SILENT_EFFECT",
+    "DUPLICATE_EFFECT",
+    "NO_EFFECT",
+];
 
 /// Each key of an `expect`, its pattern and its line.
 #[derive(Debug, Clone, Default)]
@@ -83,6 +93,7 @@ fn check_expectation(key: &str, field: &Place<'_>) -> Result<(), BadFile> {
     match (key, field.value) {
         ("status", _) => one_of(STATUSES),
         ("claim", _) => one_of(&["success", "refusal", "unclear"]),
+        ("verdict", _) => one_of(VERDICTS),
         ("exists" | "visible", value) if !value.is_boolean() => Err(field.not("true or false")),
         ("outputSchema", value) if *value != true => Err(field.not("true")),
         ("count", value) if !value.is_u64() && !value.is_object() => {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use wmcp_judge::accident::{ENGINE_WORDING, engine_error};
 use wmcp_schema::Matcher;
 use wmcp_types::{
-    AuditReport, Claim, Control, Finding, Probe, ShownStep, Status, Step, TargetReport, Tool, ToolKind,
-    Verdict,
+    AuditReport, Claim, Code, Control, Finding, Mode, Probe, ShownStep, Status, Step, TargetReport, Tier,
+    Tool, ToolKind, Verdict,
 };
 
 use super::template::escaped;
@@ -17,9 +17,21 @@ use crate::trial::captures::template_of;
 pub struct Regression {
     pub name: String,
     pub target: String,
-    /// The last has an `expect`.
+    /// The last has an `expect`, unless only a check can judge it.
     steps: Vec<ShownStep>,
-    is_cancelled: bool,
+    ending: Ending,
+}
+
+/// What a test does with the last step.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Ending {
+    Call,
+    Cancel,
+    /// It is judged as the audit judged it, and must not get this verdict. In a retry, it stands for the last two.
+    Check {
+        mode: Mode,
+        fault: Code,
+    },
 }
 
 /// A finding about a definition has no call to repeat, and gives none.
@@ -46,7 +58,7 @@ fn of_finding(report: &AuditReport, finding: &Finding) -> Option<Vec<Regression>
             let last = ShownStep { expect: Some(expect), ..step_for(page, tool, &input).into() };
             before.map(ShownStep::from).chain([last]).collect()
         },
-        is_cancelled: false,
+        ending: Ending::Call,
     };
     if finding.steps.last().is_some_and(|last| last.expect.is_some()) {
         return Some(vec![Regression {
@@ -101,16 +113,27 @@ fn of_finding(report: &AuditReport, finding: &Finding) -> Option<Vec<Regression>
             )
         }
         "read-only-writes" => case("", evidence?, json!({"effects": "nothing-stored"})),
-        "no-effect" | "false-success" => case("", evidence?, json!({"effects": "some"})),
+        "no-effect" | "false-success" => Regression {
+            ending: Ending::Check { mode: Mode::Once, fault: Code::FalseSuccess },
+            ..case("", evidence?, json!({"effects": "some"}))
+        },
         "ignores-cancel" => {
-            Regression { is_cancelled: true, ..case("", evidence?, json!({"effects": "none"})) }
+            Regression { ending: Ending::Cancel, ..case("", evidence?, json!({"effects": "none"})) }
         }
         "markup-injection" => case("", evidence?, json!({"effects": "no-marker"})),
         "duplicate-effect" if finding.severity > wmcp_types::Severity::Info => {
             let mut repeated = case("", evidence?, json!({"effects": "none"}));
             let last = repeated.steps.len() - 1;
             repeated.steps.insert(last, repeated.steps[last].step.clone().into());
-            repeated
+            // A mended tool may send its request again, which only a check can tell from acting again.
+            let again = finding.evidence.as_ref()?.calls.last()?;
+            if again.effects.iter().any(|effect| effect.tier == Tier::Sent) {
+                repeated.steps[last + 1].expect = None;
+            }
+            Regression {
+                ending: Ending::Check { mode: Mode::Retry, fault: Code::DuplicateEffect },
+                ..repeated
+            }
         }
         _ => return None,
     };
@@ -192,28 +215,43 @@ pub(crate) fn call_step(verb: &str, step: &Step) -> Value {
     written
 }
 
+impl Regression {
+    fn test_steps(&self) -> Vec<Value> {
+        let mut steps = test_steps(&self.steps);
+        let Some(Value::Object(mut last)) = steps.pop_if(|_| self.ending != Ending::Call) else {
+            return steps;
+        };
+        let (tool, expect) = (last.shift_remove("call").unwrap_or_default(), last.shift_remove("expect"));
+        if let Ending::Check { mode, fault } = self.ending {
+            steps.pop_if(|_| mode == Mode::Retry);
+            last.shift_insert(0, "check".into(), tool);
+            last.insert("mode".into(), json!(mode));
+            last.insert("expect".into(), json!({"verdict": {"$not": fault}}));
+            steps.push(last.into());
+        } else {
+            last.shift_remove("submit");
+            last.shift_insert(0, "start".into(), tool.clone());
+            steps.extend([last.into(), json!({"cancel": tool, "expect": expect})]);
+        }
+        steps
+    }
+}
+
 /// A scenario file. A test names its target only where that is not the first one's.
 pub fn to_scenario(cases: &[Regression]) -> Value {
     let target = cases.first().map(|case| &case.target);
     let test = |case: &Regression| {
-        let mut steps = test_steps(&case.steps);
-        if let Some(last) = steps.last_mut().and_then(Value::as_object_mut).filter(|_| case.is_cancelled) {
-            let (tool, expect) = (last.shift_remove("call").unwrap_or_default(), last.shift_remove("expect"));
-            last.shift_remove("submit");
-            last.shift_insert(0, "start".into(), tool.clone());
-            steps.push(json!({"cancel": tool, "expect": expect}));
-        }
         let mut test = json!({"name": case.name});
         if Some(&case.target) != target {
             test["target"] = json!(case.target);
         }
-        test["steps"] = steps.into();
+        test["steps"] = case.test_steps().into();
         test
     };
     json!({"target": target, "tests": cases.iter().map(test).collect::<Vec<_>>()})
 }
 
-/// An `evals.json` for `eval smoke`. It can only make calls, so cases that cancel, capture or move are left out.
+/// An `evals.json` for `eval smoke`. It can only make calls, so cases that do more are left out.
 pub fn to_evals(cases: &[Regression]) -> Value {
     let call = |ShownStep { step, expect, .. }: &ShownStep| {
         let mut call = expected_call(step);
@@ -231,7 +269,9 @@ pub fn to_evals(cases: &[Regression]) -> Value {
         )
     };
     let only_calls = |case: &&Regression| {
-        !case.is_cancelled && case.steps.iter().all(|shown| is_plain_call(&shown.step) && !shown.overlap)
+        case.ending != Ending::Cancel
+            && case.steps.last().is_some_and(|last| last.expect.is_some())
+            && case.steps.iter().all(|shown| is_plain_call(&shown.step) && !shown.overlap)
     };
     cases.iter().filter(only_calls).filter_map(case).collect()
 }

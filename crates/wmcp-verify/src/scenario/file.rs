@@ -1,5 +1,8 @@
 //! A file of scenario tests.
 
+use wmcp_types::Step;
+
+use super::step::Names;
 use super::{BadFile, Document, Place, TestStep};
 
 /// The JSON Schema of such a file, for editors.
@@ -17,30 +20,43 @@ pub struct Test {
     pub line: Option<u64>,
     /// In place of the file's.
     pub target: Option<String>,
+    /// One of the project's users: its own, or else the file's.
+    pub user: Option<String>,
     pub skip: bool,
+    /// The file's `beforeEach`, and then its own.
     pub steps: Vec<TestStep>,
 }
 
 impl Scenario {
     pub fn read(document: &Document) -> Result<Self, BadFile> {
+        Self::read_after(document, &[])
+    }
+
+    /// The tests may use what `setup` captures.
+    pub fn read_after(document: &Document, setup: &[Step]) -> Result<Self, BadFile> {
         let file = document.root();
-        file.only(&["target", "timeout", "tests", "$schema"], "a scenario file")?;
-        let target_of = |place: &Place<'_>| {
-            place.optional("target").map(|target| target.text().map(str::to_owned)).transpose()
-        };
-        let timeout = file.positive("timeout")?;
+        file.only(&["target", "user", "timeout", "beforeEach", "tests", "$schema"], "a scenario file")?;
+        let text_of =
+            |place: &Place<'_>, key| place.optional(key).map(|own| own.text().map(str::to_owned)).transpose();
+        let (timeout, user) = (file.positive("timeout")?, text_of(&file, "user")?);
         let read_test = |test: &Place<'_>| {
-            test.only(&["name", "target", "timeout", "skip", "steps"], "a test")?;
+            test.only(&["name", "target", "user", "timeout", "skip", "steps"], "a test")?;
+            let (timeout, mut names) = (test.positive("timeout")?.or(timeout), Names::after(setup));
+            let mut steps = Vec::new();
+            for list in file.optional("beforeEach").into_iter().chain([test.get("steps")]) {
+                steps.extend(TestStep::read_after(&list, timeout, &mut names)?);
+            }
             Ok(Test {
                 name: test.get("name").text()?.into(),
                 line: test.line(),
-                target: target_of(test)?,
+                target: text_of(test, "target")?,
+                user: text_of(test, "user")?.or(user.clone()),
                 skip: test.flag("skip")?,
-                steps: TestStep::read_all(&test.get("steps"), test.positive("timeout")?.or(timeout))?,
+                steps,
             })
         };
         Ok(Self {
-            target: target_of(&file)?,
+            target: text_of(&file, "target")?,
             tests: file.get("tests").some_items()?.iter().map(read_test).collect::<Result<_, _>>()?,
         })
     }
@@ -51,7 +67,7 @@ mod tests {
     use serde_json::Value;
 
     use super::super::expectations::OF_PAGE;
-    use super::super::step::FORMS;
+    use super::super::forms::FORMS;
     use super::*;
 
     #[test]
@@ -64,6 +80,10 @@ mod tests {
             ("call: a\n    expect: { claim: ok }", 5, "one of success, refusal, unclear"),
             ("call: a\n    expect:\n      output:\n        b: { $gtt: 1 }", 7, "Did you mean `$gt`?"),
             ("call: a\n    input: { b: '{{slot}}' }", 5, "no earlier step captures `slot`"),
+            ("call: a\n    input: { b: '{{slot.id}}' }", 5, "no earlier step captures `slot`"),
+            ("call: a\n    input: { b: 'x {{slot id}}' }", 5, "`{{slot id}}` is no template"),
+            ("stub: /a\n    status: 99", 5, "an HTTP status"),
+            ("check: a\n    mode: twice", 5, "once or retry"),
             ("call: a\n    capture: { b: slots }", 5, "JSON Pointer"),
             ("click: #confirm", 4, "in quotes"),
             ("fill: a", 4, "`value` must be"),

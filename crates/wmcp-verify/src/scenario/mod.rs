@@ -1,19 +1,24 @@
 //! Scenario tests, in which a tool's calls and a person's actions interleave. Evals drive pages through this too.
 
 mod action;
+mod checking;
 mod document;
 mod expect;
 mod expectations;
 mod export;
 mod file;
+mod forms;
 mod person;
 mod player;
 mod runner;
+mod sign_in;
 mod starter;
 mod step;
 mod stop;
+mod stubs;
 mod template;
 
+use std::path::Path;
 use std::time::Instant;
 
 use wmcp_types::{TestOutcome, TestResult};
@@ -27,6 +32,7 @@ pub(crate) use self::export::{call_step, test_steps};
 pub use self::file::{SCHEMA, Scenario, Test};
 pub use self::player::{Answered, Player, Wanted};
 pub use self::runner::{Runner, RunnerOptions};
+pub use self::sign_in::SignInSteps;
 pub use self::starter::{first_evals, first_scenario};
 pub use self::step::TestStep;
 pub use self::stop::Stop;
@@ -82,6 +88,11 @@ impl Test {
         if self.skip {
             return origin.stopped(&self.name, self.line, Stop::skipped("it is marked skip"));
         }
-        origin.run(runner, &self.name, self.line, async |player| player.play(&self.steps).await).await
+        let play = async |player: &mut Player<'_>| {
+            player.folder = Path::new(origin.file).parent().map(Path::to_owned).unwrap_or_default();
+            player.play(&self.steps).await?;
+            player.hold_stubs()
+        };
+        origin.run(runner, &self.name, self.line, play).await
     }
 }

@@ -1,17 +1,23 @@
 //! What a person does in a scenario, with real input events.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use wmcp_browser::BrowserError;
+use wmcp_browser::{BrowserError, History};
 use wmcp_types::json::plain;
 
-use super::action::Gesture;
+use super::action::{Gesture, Locator};
 use super::expect::{POLL, hold_fields};
 use super::template::Template;
 use super::{Expectations, Player, Stop};
 use crate::trial::web_address;
+
+enum Use {
+    Click(u8),
+    Fill(Value),
+}
 
 fn arrived(load: Result<(), BrowserError>) -> Result<(), Stop> {
     load.map_err(|error| match error {
@@ -47,9 +53,15 @@ impl Player<'_> {
                 }
                 Gesture::Reload => return arrived(self.page.history().reload().await),
                 Gesture::Press(key) => self.page.input().press(&self.text(key)?).await?,
-                Gesture::Click(selector) => self.use_element(&self.text(selector)?, None, patience).await?,
-                Gesture::Fill { selector, value } => {
-                    self.use_element(&self.text(selector)?, Some(self.text(value)?), patience).await?
+                Gesture::Back => {
+                    let timeout = self.site.options.load_timeout;
+                    return arrived(self.page.history().traverse(History::Back, timeout).await);
+                }
+                Gesture::Click { element, times } => {
+                    self.use_element(element, &Use::Click(*times), patience).await?
+                }
+                Gesture::Fill { element, value } => {
+                    self.use_element(element, &Use::Fill(self.filled(&value.0)?), patience).await?
                 }
                 Gesture::Dialog { .. } => {}
             }
@@ -82,26 +94,39 @@ impl Player<'_> {
         Ok(())
     }
 
-    /// Clicks it, or fills it with `value`, as soon as a person could.
-    async fn use_element(
-        &self,
-        selector: &str,
-        value: Option<String>,
-        patience: Duration,
-    ) -> Result<(), Stop> {
-        let deadline = Instant::now() + patience;
+    /// The files that a value names. A browser takes a missing one for an empty one.
+    fn files(&self, value: &Value) -> Result<Vec<PathBuf>, Stop> {
+        let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(plain);
+        let file = |name: String| {
+            let path = self.folder.join(&name);
+            let found = path.canonicalize().ok().filter(|found| found.is_file());
+            found.ok_or_else(|| Stop::error(format!("there is no file {} to choose", path.display())))
+        };
+        names.filter(|name| !name.is_empty()).map(file).collect()
+    }
+
+    /// As soon as a person could. A file input may be hidden behind its label.
+    async fn use_element(&self, locator: &Locator, how: &Use, patience: Duration) -> Result<(), Stop> {
+        let (selector, deadline) = (&self.text(&locator.selector)?, Instant::now() + patience);
+        let (dom, input) = (self.page.dom(), self.page.input());
         loop {
+            if let Use::Fill(value) = how
+                && let Ok(Some(element)) = dom.find_file_input(selector, locator.index).await
+            {
+                return Ok(input.upload(&element, &self.files(value)?).await?);
+            }
             let used = async {
-                let Some(element) = self.page.dom().find(selector).await? else {
-                    let hidden = self.page.dom().matches(selector, true).await?.count > 0;
+                let Some(element) = dom.find_nth(selector, locator.index).await? else {
+                    let hidden = dom.matches(selector, true).await?.count > locator.index;
                     return Err(BrowserError::Element(
                         if hidden { "it is hidden or disabled" } else { "nothing matches the selector" }
                             .into(),
                     ));
                 };
-                match &value {
-                    Some(value) => self.page.input().fill(&element, value).await,
-                    None => self.page.input().click(&element, 1).await,
+                match how {
+                    Use::Fill(Value::Array(_)) => Err(BrowserError::Element("it is no file input".into())),
+                    Use::Fill(value) => input.fill(&element, &plain(value)).await,
+                    Use::Click(times) => input.click(&element, *times).await,
                 }
             };
             match used.await {

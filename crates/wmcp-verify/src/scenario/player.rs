@@ -1,7 +1,7 @@
 //! Plays steps on one page, and keeps its calls.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -16,8 +16,10 @@ use super::expect::hold_call;
 use super::template::{self, Template};
 use super::{Expectations, Stop, TestStep};
 use crate::error::VerifyError;
+use crate::secrets::read_variable;
+use crate::template::Name;
 use crate::trial::captures::{picked, unique};
-use crate::trial::{Observing, Site, Trial, TrialOptions, Wait};
+use crate::trial::{Captures, Observing, Site, Trial, TrialOptions, Wait};
 
 const QUOTED_DIALOG: usize = 200;
 
@@ -47,15 +49,21 @@ impl Answered {
 }
 
 pub struct Player<'p> {
-    site: &'p Site<'p>,
+    pub(super) site: &'p Site<'p>,
     pub(super) page: &'p Page,
     pub(super) patience: Duration,
     /// When the test began.
     pub(super) began: Moment,
-    captures: HashMap<String, Value>,
+    /// Where the files that steps name are.
+    pub(super) folder: PathBuf,
+    pub(super) captures: Captures,
+    /// The steps so far, while another page could take them too.
+    pub(super) way: Option<Vec<Step>>,
+    /// The label and the line of each.
+    pub(super) stubs: Vec<(String, Option<u64>)>,
     /// The latest last.
     calls: Vec<Named<'p>>,
-    made: Vec<MadeCall>,
+    pub(super) made: Vec<MadeCall>,
     /// The protocol does not announce them, so each costs a question to the page.
     needs_output_schemas: bool,
 }
@@ -79,13 +87,17 @@ enum Ending {
 }
 
 impl<'p> Player<'p> {
-    pub(super) fn new(site: &'p Site<'p>, page: &'p Page, patience: Duration) -> Self {
+    /// `captures` are those of the page's set-up steps.
+    pub(super) fn new(site: &'p Site<'p>, page: &'p Page, patience: Duration, captures: Captures) -> Self {
         Self {
             site,
             page,
             patience,
             began: page.timeline().now(),
-            captures: HashMap::new(),
+            folder: PathBuf::new(),
+            captures,
+            way: Some(Vec::new()),
+            stubs: Vec::new(),
             calls: Vec::new(),
             made: Vec::new(),
             needs_output_schemas: false,
@@ -99,6 +111,7 @@ impl<'p> Player<'p> {
                 trial.cancel();
             }
         }
+        self.page.faults().remove_stubs();
         self.made
     }
 
@@ -111,6 +124,7 @@ impl<'p> Player<'p> {
             // A dialog that no step will answer is dismissed.
             self.page.dialogs().hold(answers_dialog(&steps[index..]));
             self.play_step(step).await.map_err(|stop| stop.at(&step.label, step.line))?;
+            self.way = self.way.take().zip(step.as_set_up()).map(|(way, taken)| [way, vec![taken]].concat());
         }
         self.page.dialogs().hold(false);
         Ok(())
@@ -142,6 +156,14 @@ impl<'p> Player<'p> {
             }
             Action::Cancel(name) => {
                 self.cancel(name, expect).await?;
+                Value::Null
+            }
+            Action::Check(call, mode) => {
+                Box::pin(self.check(&self.filled_call(call)?, *mode, expect, step.line, patience)).await?;
+                Value::Null
+            }
+            Action::Stub(request) => {
+                self.stub(request, step).await?;
                 Value::Null
             }
             Action::Person(gesture) => {
@@ -178,14 +200,20 @@ impl<'p> Player<'p> {
                 let message = format!("there is nothing at {place} to capture as `{name}`");
                 return Err(Stop::failed(message).comparing(place.as_str(), source.clone()));
             };
-            self.captures.insert(name.clone(), value);
+            self.captures.set(name, value);
         }
         Ok(())
     }
 
     pub(super) fn filled(&self, value: &Value) -> Result<Value, Stop> {
-        template::fill(value, &|name| self.captures.get(name).cloned())
-            .map_err(|name| Stop::error(format!("`{name}` was not captured")))
+        let lookup = |text: &str| match (Name::read(text), self.captures.read(text)) {
+            (Some(Name::Variable(name)), _) => {
+                read_variable(name).map(Value::from).ok_or_else(|| format!("the variable {name} is not set"))
+            }
+            (_, Some(part)) => part.cloned(),
+            (_, None) => Err(format!("`{text}` was not captured")),
+        };
+        template::fill(value, &lookup).map_err(Stop::error)
     }
 
     pub(super) fn text(&self, template: &Template) -> Result<String, Stop> {
@@ -230,7 +258,7 @@ impl<'p> Player<'p> {
     }
 
     /// A missing tool fails the test, unless the page has never had one.
-    async fn resolve(&self, step: &Step, patience: Duration) -> Result<LiveTool, Stop> {
+    pub(super) async fn resolve(&self, step: &Step, patience: Duration) -> Result<LiveTool, Stop> {
         self.site.resolve_within(self.page, step, patience).await.map_err(|error| match &error {
             VerifyError::NoSuchTool { known, .. } => {
                 match self.site.listing().diagnosis.first().filter(|_| known.is_empty()) {
@@ -369,6 +397,7 @@ impl<'p> Player<'p> {
 
     async fn call_for_outcome(&mut self, wanted: &Wanted<'_>) -> Result<Outcome, Stop> {
         let name = format!("call {}", self.calls.len());
+        self.way = None;
         self.needs_output_schemas |= wanted.expect.is_some_and(|expect| expect.get("outputSchema").is_some());
         self.page.dialogs().hold(answers_dialog(wanted.person));
         self.start(&name, &wanted.step, wanted.line, None).await?;

@@ -35,6 +35,7 @@ pub struct Runner<'b> {
     in_use: Cell<usize>,
     /// Pages share nothing but their server.
     has_written: Cell<bool>,
+    ended_sessions: Cell<usize>,
 }
 
 impl<'b> Runner<'b> {
@@ -49,12 +50,23 @@ impl<'b> Runner<'b> {
             pool.site.learn_noise(first.page()?).await?;
         }
         pool.give_back(first);
-        Ok(Self { pool, options, in_use: Cell::new(0), has_written: Cell::new(false) })
+        Ok(Self {
+            pool,
+            options,
+            in_use: Cell::new(0),
+            has_written: Cell::new(false),
+            ended_sessions: Cell::new(0),
+        })
     }
 
     /// The tools of a clean page.
     pub fn listing(&self) -> Listing {
         self.pool.site.listing()
+    }
+
+    /// How many runs so far could not be judged, because the session ended during them.
+    pub fn ended_sessions(&self) -> usize {
+        self.ended_sessions.get()
     }
 
     /// The results in the order of `items`. `on_result` sees each as it comes.
@@ -64,8 +76,9 @@ impl<'b> Runner<'b> {
         work: impl AsyncFn(&T) -> R,
         mut on_result: impl FnMut(&mut R),
     ) -> Vec<R> {
-        // A reset of the server would pull it from under the other tests.
-        let fixed = if self.pool.site.resets_server() { Some(1) } else { self.options.jobs };
+        // A reset of the server, or a token that is used up, would pull it from under the other tests.
+        let site = &self.pool.site;
+        let fixed = if site.resets_server() || !site.shares_session() { Some(1) } else { self.options.jobs };
         let (mut queue, mut running, mut results) =
             (items.iter().enumerate(), FuturesUnordered::new(), Vec::new());
         let (mut width, work) = (fixed.unwrap_or(1), &work);
@@ -96,11 +109,14 @@ impl<'b> Runner<'b> {
         let had_company = self.in_use.replace(self.in_use.get() + 1) > 0;
         let played = async {
             let mut lease = self.pool.lease();
-            let page = self.pool.enter(&mut lease, &self.pool.site.start).await?;
+            self.pool.enter(&mut lease, &self.pool.site.start).await?;
+            let page = lease.page()?;
             let arrival = page.timeline().arrival();
-            let mut player = Player::new(&self.pool.site, page, self.options.patience);
+            let mut player =
+                Player::new(&self.pool.site, page, self.options.patience, lease.captures.clone());
             let mut ending = play(&mut player).await;
             let is_busy = ending.is_err() && player.has_call_under_way();
+            let (began, has_stubs) = (player.began, !player.stubs.is_empty());
             let calls = player.finish();
             // The loss of the browser looks like a crash of the page, and is no fault of the site.
             if let Err(lost) = page.check_browser() {
@@ -111,6 +127,12 @@ impl<'b> Runner<'b> {
             page.dialogs().hold(false);
             if page.dialogs().current().is_some() {
                 page.unblock().await;
+            }
+            // A test that passes may have signed out on purpose, and a stub may have played at that.
+            if !has_stubs && let Err(error) = self.pool.site.check_session(page, began, ending.is_ok()).await
+            {
+                self.ended_sessions.set(self.ended_sessions.get() + 1);
+                ending = Err(error.into());
             }
             if let Some(stop) = ending.as_mut().err().filter(|stop| stop.outcome != TestOutcome::Skipped) {
                 stop.failure.page_errors = page.timeline().errors_since(arrival);

@@ -6,63 +6,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use wmcp_schema::lint::nearest;
 use wmcp_types::text::clip;
-use wmcp_types::{Capture, Pick};
+use wmcp_types::{Capture, Mode, Pick, Step};
 
-use super::action::{Action, Gesture, ToolCall};
+use super::action::{Action, Gesture, Locator, StubbedRequest, ToolCall};
 use super::document::{BadFile, Place};
-use super::expectations::{Expectations, OF_CALL, OF_DOM, OF_PAGE};
+use super::expectations::{Expectations, OF_DOM};
+use super::forms::{Form, Verb, form_of};
 use super::template::{self, Template};
+use crate::template::Name;
 
 const LABEL_LENGTH: usize = 120;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Verb {
-    Call,
-    Start,
-    Await,
-    Cancel,
-    Goto,
-    Follow,
-    Reload,
-    Click,
-    Fill,
-    Press,
-    Dialog,
-    Dom,
-    Capture,
-    Expect,
-}
-
-/// The word that begins a step, its other keys, and what it can expect besides [`OF_PAGE`].
-pub(super) struct Form {
-    verb: Verb,
-    pub word: &'static str,
-    pub keys: &'static [&'static str],
-    pub expects: &'static [&'static str],
-}
-
-/// `capture` and `expect` come last, since other steps have them as keys.
-pub(super) const FORMS: [Form; 14] = [
-    Form {
-        verb: Verb::Call,
-        word: "call",
-        keys: &["input", "frame", "submit", "as", "capture"],
-        expects: OF_CALL,
-    },
-    Form { verb: Verb::Start, word: "start", keys: &["input", "frame", "as"], expects: &[] },
-    Form { verb: Verb::Await, word: "await", keys: &["capture"], expects: OF_CALL },
-    Form { verb: Verb::Cancel, word: "cancel", keys: &[], expects: OF_CALL },
-    Form { verb: Verb::Goto, word: "goto", keys: &[], expects: &[] },
-    Form { verb: Verb::Follow, word: "follow", keys: &[], expects: &[] },
-    Form { verb: Verb::Reload, word: "reload", keys: &[], expects: &[] },
-    Form { verb: Verb::Click, word: "click", keys: &[], expects: &[] },
-    Form { verb: Verb::Fill, word: "fill", keys: &["value"], expects: &[] },
-    Form { verb: Verb::Press, word: "press", keys: &[], expects: &[] },
-    Form { verb: Verb::Dialog, word: "dialog", keys: &["value"], expects: &["type", "message"] },
-    Form { verb: Verb::Dom, word: "dom", keys: &["capture"], expects: OF_DOM },
-    Form { verb: Verb::Capture, word: "capture", keys: &[], expects: &[] },
-    Form { verb: Verb::Expect, word: "expect", keys: &[], expects: &[] },
-];
+const LITERAL_BRACES: &str = "Write `{{{{` for a literal `{{`";
 
 #[derive(Debug, Clone)]
 pub struct TestStep {
@@ -76,19 +30,31 @@ pub struct TestStep {
 }
 
 /// What earlier steps have given a name.
-#[derive(Default)]
-struct Names {
+#[derive(Default, Clone)]
+pub(super) struct Names {
     captures: HashSet<String>,
     calls: HashSet<String>,
 }
 
 impl Names {
-    /// The value with a stand-in for each capture.
+    pub fn after(setup: &[Step]) -> Self {
+        let captures = setup.iter().flat_map(|step| step.capture.keys().cloned()).collect();
+        Self { captures, calls: HashSet::new() }
+    }
+
+    /// The value with a stand-in for each capture and variable.
     fn filled(&self, place: &Place<'_>) -> Result<Value, BadFile> {
-        template::fill(place.value, &|name| self.captures.contains(name).then(|| json!(0))).map_err(|name| {
-            let hint = suggestion(&name, &self.captures).unwrap_or("Write `{{{{` for a literal `{{`".into());
-            place.problem(format!("no earlier step captures `{name}`. {hint}"))
-        })
+        let stand_in = |text: &str| match Name::read(text) {
+            Some(Name::Capture { name, .. }) if !self.captures.contains(name) => {
+                let hint = suggestion(name, &self.captures).unwrap_or(LITERAL_BRACES.into());
+                Err(format!("no earlier step captures `{name}`. {hint}"))
+            }
+            Some(_) => Ok(json!(0)),
+            None => Err(format!(
+                "`{{{{{text}}}}}` is no template. Those are like `{{{{issue.id}}}}` or `{{{{env.NAME}}}}`. {LITERAL_BRACES}"
+            )),
+        };
+        template::fill(place.value, &stand_in).map_err(|problem| place.problem(problem))
     }
 }
 
@@ -99,8 +65,15 @@ fn suggestion(name: &str, known: &HashSet<String>) -> Option<String> {
 impl TestStep {
     /// `timeout` is that of the test or the file.
     pub fn read_all(list: &Place<'_>, timeout: Option<u64>) -> Result<Vec<Self>, BadFile> {
-        let mut names = Names::default();
-        list.some_items()?.iter().map(|place| Self::read(place, timeout, &mut names)).collect()
+        Self::read_after(list, timeout, &mut Names::default())
+    }
+
+    pub(super) fn read_after(
+        list: &Place<'_>,
+        timeout: Option<u64>,
+        names: &mut Names,
+    ) -> Result<Vec<Self>, BadFile> {
+        list.some_items()?.iter().map(|place| Self::read(place, timeout, names)).collect()
     }
 
     /// One of the `assertions` of an eval file.
@@ -130,7 +103,7 @@ impl TestStep {
         place.only(&[&[form.word, "expect", "timeout"], form.keys].concat(), &what)?;
         let head = place.get(form.word);
         let subject = match (form.verb, head.value) {
-            (Verb::Capture | Verb::Expect | Verb::Reload, _) => String::new(),
+            (Verb::Capture | Verb::Expect | Verb::Reload | Verb::Back, _) => String::new(),
             (Verb::Press, Value::Number(digit)) => digit.to_string(),
             (Verb::Click | Verb::Fill | Verb::Dom | Verb::Goto | Verb::Follow, Value::Null) => {
                 return Err(head.problem(format!(
@@ -143,7 +116,7 @@ impl TestStep {
         if !matches!(form.verb, Verb::Capture | Verb::Expect) {
             names.filled(&head)?;
         }
-        for key in ["input", "value", "frame"] {
+        for key in ["input", "value", "frame", "headers", "body", "capture"] {
             names.filled(&place.get(key))?;
         }
         let action = read_action(place, form, &subject, names)?;
@@ -165,7 +138,32 @@ impl TestStep {
     }
 
     pub fn expects_effects(&self) -> bool {
-        self.expect.as_ref().is_some_and(Expectations::has_effects)
+        matches!(self.action, Action::Check(..))
+            || self.expect.as_ref().is_some_and(Expectations::has_effects)
+    }
+
+    /// The same as a set-up step, which another page can take too. `None` if no such step does the same.
+    pub(super) fn as_set_up(&self) -> Option<Step> {
+        let text = |template: &Template| template.0.as_str().map(str::to_owned);
+        let mut step = match &self.action {
+            Action::Call(ToolCall { tool, input, frame, submit, .. }) => Step {
+                frame: text(frame),
+                submit: *submit,
+                ..Step::new(text(tool)?, if input.0.is_null() { json!({}) } else { input.0.clone() })
+            },
+            Action::Person(Gesture::Follow(address)) => Step::going_to(text(address)?),
+            Action::Person(Gesture::Reload) => Step { reload: true, ..Step::blank() },
+            Action::Person(Gesture::Click { element: Locator { selector, index: 0 }, times: 1 }) => {
+                Step::clicking(text(selector)?)
+            }
+            Action::Capture if self.captures.iter().all(|(_, pick)| !pick.reads_reply()) => Step::blank(),
+            Action::Dom { .. } | Action::Expect if self.captures.is_empty() => Step::blank(),
+            _ => return None,
+        };
+        step.capture
+            .extend(self.captures.iter().map(|(name, pick)| (name.clone(), Capture::Pick(pick.clone()))));
+        let written = json!(step).to_string();
+        (!written.contains("{{{{") && !written.contains("env.")).then_some(step)
     }
 }
 
@@ -177,7 +175,13 @@ fn read_action(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names)
         Value::Array(_) | Value::Object(_) => Err(value.not("a string")),
         scalar => Ok(Template(scalar.clone())),
     };
+    let element = || {
+        let nth = place.positive("nth")?.unwrap_or(1);
+        Ok(Locator { selector: Template(subject.into()), index: nth as usize - 1 })
+    };
     Ok(match form.verb {
+        Verb::Check => Action::Check(read_call(place, subject, names)?, read_mode(place)?),
+        Verb::Stub | Verb::Fail => Action::Stub(read_stub(place, form, target)?.into()),
         Verb::Call => Action::Call(read_call(place, subject, names)?),
         Verb::Start => Action::Start(read_call(place, subject, names)?),
         Verb::Await | Verb::Cancel if !names.calls.contains(subject) => {
@@ -189,11 +193,18 @@ fn read_action(place: &Place<'_>, form: &Form, subject: &str, names: &mut Names)
         Verb::Cancel => Action::Cancel(subject.into()),
         Verb::Goto => Action::Person(Gesture::Goto(target)),
         Verb::Follow => Action::Person(Gesture::Follow(target)),
-        Verb::Reload if *head.value != true => return Err(head.not("true")),
+        Verb::Reload | Verb::Back if *head.value != true => return Err(head.not("true")),
         Verb::Reload => Action::Person(Gesture::Reload),
-        Verb::Click => Action::Person(Gesture::Click(target)),
+        Verb::Back => Action::Person(Gesture::Back),
+        Verb::Click => match place.positive("times")?.unwrap_or(1) {
+            times @ 1..=3 => Action::Person(Gesture::Click { element: element()?, times: times as u8 }),
+            _ => return Err(place.get("times").not("1, 2 or 3")),
+        },
         Verb::Fill if value.value.is_null() => return Err(value.not("the text to fill in")),
-        Verb::Fill => Action::Person(Gesture::Fill { selector: target, value: text()? }),
+        Verb::Fill if value.value.as_array().is_some_and(|paths| paths.iter().all(Value::is_string)) => {
+            Action::Person(Gesture::Fill { element: element()?, value: Template(value.value.clone()) })
+        }
+        Verb::Fill => Action::Person(Gesture::Fill { element: element()?, value: text()? }),
         Verb::Press => Action::Person(Gesture::Press(target)),
         Verb::Dialog if !matches!(subject, "accept" | "dismiss") => return Err(head.not("accept or dismiss")),
         Verb::Dialog => Action::Person(Gesture::Dialog { accept: subject == "accept", text: text()? }),
@@ -232,6 +243,31 @@ fn read_call(place: &Place<'_>, tool: &str, names: &mut Names) -> Result<ToolCal
     })
 }
 
+fn read_mode(step: &Place<'_>) -> Result<Mode, BadFile> {
+    let Some(mode) = step.optional("mode") else { return Ok(Mode::Retry) };
+    serde_json::from_value(mode.value.clone()).map_err(|_| mode.not("once or retry"))
+}
+
+fn read_stub(step: &Place<'_>, form: &Form, pattern: Template) -> Result<StubbedRequest, BadFile> {
+    let status = match step.optional("status") {
+        None => 200,
+        Some(status) => {
+            let code = status.value.as_u64().filter(|code| (200..600).contains(code));
+            code.ok_or_else(|| status.not("an HTTP status from 200 to 599"))? as u16
+        }
+    };
+    if let Some(headers) = step.optional("headers") {
+        headers.fields()?;
+    }
+    Ok(StubbedRequest {
+        pattern,
+        status: (form.verb == Verb::Stub).then_some(status),
+        headers: Template(step.get("headers").value.clone()),
+        body: Template(step.get("body").value.clone()),
+        times: step.positive("times")?,
+    })
+}
+
 fn read_captures(step: &Place<'_>) -> Result<Vec<(String, Pick)>, BadFile> {
     let Some(capture) = step.optional("capture") else { return Ok(Vec::new()) };
     let read = |name: &String| {
@@ -244,28 +280,4 @@ fn read_captures(step: &Place<'_>) -> Result<Vec<(String, Pick)>, BadFile> {
         }
     };
     capture.fields()?.keys().map(read).collect()
-}
-
-fn form_of(place: &Place<'_>) -> Result<&'static Form, BadFile> {
-    let fields = place.fields()?;
-    let known =
-        |key: &str| FORMS.iter().any(|form| form.word == key || form.keys.contains(&key)) || key == "timeout";
-    let found = FORMS.iter().find(|form| fields.contains_key(form.word));
-    let stray = fields.keys().find(|key| !known(key));
-    let words = || FORMS.iter().map(|form| form.word);
-    match (found, stray) {
-        (Some(form), _) if !matches!(form.verb, Verb::Capture | Verb::Expect) => Ok(form),
-        (_, Some(key)) => Err(place.get(key).problem(match nearest(key, words()) {
-            _ if OF_PAGE.contains(&key.as_str()) => {
-                format!("`{key}` is no step. Write it like `- expect: {{ {key}: … }}`")
-            }
-            Some(near) => format!("there is no step `{key}`. Did you mean `{near}`?"),
-            None => {
-                format!("there is no step `{key}`. The steps are {}", words().collect::<Vec<_>>().join(", "))
-            }
-        })),
-        (found, None) => found.ok_or_else(|| {
-            place.problem(format!("a step needs one of {}", words().collect::<Vec<_>>().join(", ")))
-        }),
-    }
 }

@@ -1,21 +1,29 @@
-//! `{{name}}`, which stands for a captured value. `{{{{` stands for `{{`.
+//! `{{name}}`, which stands for a captured value or a variable. `{{{{` stands for `{{`.
 
-use regex::Captures;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::Value;
-use wmcp_schema::regex;
 use wmcp_types::json::{edit_strings, plain};
+
+use crate::template::placeholder;
+
+static TEMPLATE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"\{{\{{\{{\{{|{}", placeholder())).expect("both halves are valid"));
 
 /// A value as it is written in a file. Null where the file has none.
 #[derive(Debug, Clone)]
 pub(super) struct Template(pub Value);
 
-/// `value` with its captures filled in, or the name of one that `lookup` does not know.
-pub(super) fn fill(value: &Value, lookup: &impl Fn(&str) -> Option<Value>) -> Result<Value, String> {
+/// Gives the value of what stands between the braces, or says why there is none.
+pub(super) type Lookup<'l> = &'l dyn Fn(&str) -> Result<Value, String>;
+
+pub(super) fn fill(value: &Value, lookup: Lookup<'_>) -> Result<Value, String> {
     fill_under("", value, lookup)
 }
 
 /// An operator's operand must keep the type that the operator takes.
-fn fill_under(key: &str, value: &Value, lookup: &impl Fn(&str) -> Option<Value>) -> Result<Value, String> {
+fn fill_under(key: &str, value: &Value, lookup: Lookup<'_>) -> Result<Value, String> {
     let text = match value {
         Value::Array(items) => return items.iter().map(|item| fill_under("", item, lookup)).collect(),
         Value::Object(fields) => {
@@ -27,16 +35,12 @@ fn fill_under(key: &str, value: &Value, lookup: &impl Fn(&str) -> Option<Value>)
         Value::String(text) => text,
         other => return Ok(other.clone()),
     };
-    let template = regex!(r"\{\{\{\{|\{\{\s*([\p{L}_][\w-]*)\s*\}\}");
-    let captured = |found: &Captures<'_>| {
-        found
-            .get(1)
-            .map_or(Ok("{{".into()), |name| lookup(name.as_str()).ok_or_else(|| name.as_str().to_owned()))
-    };
+    let template = &*TEMPLATE;
+    let captured = |found: &Captures<'_>| found.get(1).map_or(Ok("{{".into()), |name| lookup(name.as_str()));
     let mut values =
         template.captures_iter(text).map(|found| captured(&found)).collect::<Result<Vec<Value>, _>>()?;
     let is_whole = template.find(text).is_some_and(|found| found.len() == text.len());
-    if is_whole && !matches!(key, "$pattern" | "$contains") {
+    if is_whole && key != "$pattern" {
         let whole = values.remove(0);
         let is_bound = matches!(key, "$gt" | "$gte" | "$lt" | "$lte");
         return Ok(whole
@@ -67,9 +71,9 @@ mod tests {
 
     #[test]
     fn a_whole_capture_keeps_its_type_and_a_pattern_gets_it_as_text() {
-        let lookup = |name: &str| json!({"n": 2, "price": "1.5"}).get(name).cloned();
+        let lookup = |name: &str| json!({"n": 2, "price": "1.5"}).get(name).cloned().ok_or(name.to_owned());
         let given = json!(["{{n}}", "n={{ n }}", {"$pattern": "^{{price}}"}, {"$gt": "{{price}}"}, {"$contains": "{{n}}"}]);
-        let filled = json!([2, "n=2", {"$pattern": "^1\\.5"}, {"$gt": 1.5}, {"$contains": "2"}]);
+        let filled = json!([2, "n=2", {"$pattern": "^1\\.5"}, {"$gt": 1.5}, {"$contains": 2}]);
         assert_eq!(fill(&given, &lookup), Ok(filled));
         assert_eq!(fill(&json!("{{other}}"), &lookup), Err("other".into()));
         assert_eq!(fill(&escaped(given.clone()), &lookup), Ok(given));

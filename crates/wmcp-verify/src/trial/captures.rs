@@ -7,13 +7,16 @@ use regex::Regex;
 use serde_json::Value;
 use wmcp_browser::Page;
 use wmcp_judge::claim::unwrapped;
-use wmcp_schema::regex;
 use wmcp_types::json::plain;
 use wmcp_types::net::from_path_on;
+use wmcp_types::text::clip;
 use wmcp_types::{Pick, Step};
+
+use crate::template::{Name, placeholder};
 
 /// How many letters `unique` adds.
 pub(crate) const UNIQUE_LENGTH: usize = 5;
+const QUOTED_CAPTURE: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Captures(BTreeMap<String, Value>);
@@ -31,6 +34,25 @@ impl Captures {
         self.0.insert(name.into(), value);
     }
 
+    /// What `{{text}}` stands for, or why its capture has no such part. `None` if it names no capture.
+    pub fn read(&self, text: &str) -> Option<Result<&Value, String>> {
+        let Name::Capture { name, pointer } = Name::read(text)? else { return None };
+        let whole = self.get(name)?;
+        let missing =
+            || format!("there is no `{text}`: `{name}` is {}", clip(&whole.to_string(), QUOTED_CAPTURE));
+        Some(whole.pointer(&pointer).ok_or_else(missing))
+    }
+
+    /// Fails if `step` reads a part of a capture that is not there.
+    pub fn check(&self, step: &Step) -> Result<(), String> {
+        let texts = templated_texts(step);
+        placeholder()
+            .captures_iter(&texts)
+            .filter_map(|found| self.read(&found[1])?.err())
+            .next()
+            .map_or(Ok(()), Err)
+    }
+
     /// A name that nothing has captured is text like any other. A value that stands alone keeps its type.
     pub fn fill(&self, value: &Value) -> Value {
         match value {
@@ -42,7 +64,7 @@ impl Captures {
             Value::String(text) => {
                 let alone = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
                 alone
-                    .and_then(|name| self.get(name.trim()))
+                    .and_then(|name| self.read(name.trim())?.ok())
                     .cloned()
                     .unwrap_or_else(|| self.fill_text(text).into())
             }
@@ -51,7 +73,9 @@ impl Captures {
     }
 
     pub fn fill_text(&self, text: &str) -> String {
-        let value = |found: &regex::Captures<'_>| self.get(&found[1]).map_or(found[0].to_owned(), plain);
+        let value = |found: &regex::Captures<'_>| {
+            self.read(&found[1]).and_then(Result::ok).map_or(found[0].to_owned(), plain)
+        };
         placeholder().replace_all(text, value).into_owned()
     }
 
@@ -65,12 +89,16 @@ impl Captures {
     }
 }
 
-pub(crate) fn template_of(name: &str) -> String {
-    format!("{{{{{name}}}}}")
+/// Every text of the step in which `{{name}}` may stand.
+pub(super) fn templated_texts(step: &Step) -> String {
+    let input = wmcp_types::json::leaves(&step.input).into_iter().filter_map(|(_, leaf)| leaf.as_str());
+    let having = step.capture.values().filter_map(|capture| capture.pick().having);
+    let texts = input.map(str::to_owned).chain(step.goto.clone()).chain(step.click.clone()).chain(having);
+    texts.collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn placeholder() -> &'static Regex {
-    regex!(r"\{\{\s*([\p{L}_][\w-]*)\s*\}\}")
+pub(crate) fn template_of(name: &str) -> String {
+    format!("{{{{{name}}}}}")
 }
 
 pub(crate) fn unique(start: &str) -> String {

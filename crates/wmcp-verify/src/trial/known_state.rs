@@ -1,25 +1,13 @@
 //! A state of a site that any number of pages can be brought into.
 
-use std::sync::Arc;
-
-use wmcp_browser::StorageState;
 use wmcp_types::Step;
 
+/// Its login is the site's, whose session may be renewed at any load.
 #[derive(Debug, Clone)]
 pub(crate) struct KnownState {
-    /// A page is bound to the login that it was opened with, so two are the same only if they are one value.
-    pub login: Arc<Login>,
     pub address: String,
     /// What happens after the load, in order.
     pub steps: Vec<Step>,
-}
-
-/// Who the page is opened as.
-#[derive(Debug)]
-pub(crate) struct Login {
-    pub headers: Vec<(String, String)>,
-    /// Cookies, local storage and IndexedDB.
-    pub storage: Arc<StorageState>,
 }
 
 impl KnownState {
@@ -29,7 +17,7 @@ impl KnownState {
 
     /// Whether both begin with the same load of a page.
     pub fn loads_like(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.login, &other.login) && self.address == other.address
+        self.address == other.address
     }
 
     /// What takes a page from `earlier` to this state, if that lies on the way here.
@@ -45,8 +33,7 @@ mod tests {
     use super::*;
 
     fn start() -> KnownState {
-        let login = Arc::new(Login { headers: Vec::new(), storage: Arc::default() });
-        KnownState { login, address: "http://localhost/".into(), steps: vec![Step::clicking("#a")] }
+        KnownState { address: "http://localhost/".into(), steps: vec![Step::clicking("#a")] }
     }
 
     #[test]
@@ -55,7 +42,6 @@ mod tests {
         let later = first.then(std::slice::from_ref(&call));
         assert_eq!(later.steps_since(&first), Some(&[call][..]));
         assert_eq!(first.steps_since(&later), None);
-        assert_eq!(later.steps_since(&start()), None);
         assert_eq!(KnownState { address: "http://localhost/b".into(), ..later }.steps_since(&first), None);
     }
 }

@@ -6,6 +6,7 @@
 
 pub(crate) mod captures;
 mod known_state;
+pub(crate) mod login;
 mod operation;
 mod options;
 mod pool;
@@ -17,6 +18,7 @@ mod tape;
 
 pub(crate) use self::captures::Captures;
 pub(crate) use self::known_state::KnownState;
+pub use self::login::{Denial, Entry, Login, LoginSource, SignIn, SignedIn};
 pub(crate) use self::operation::now;
 pub use self::operation::{Observing, Ready, Trial, TrialOptions, Wait};
 pub use self::options::{Reset, SiteOptions};

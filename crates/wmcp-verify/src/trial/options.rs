@@ -7,8 +7,10 @@ use wmcp_browser::{Access, Browser, Context, CustomTools, PageOptions, StorageSt
 use wmcp_judge::claim::Convention;
 use wmcp_judge::observer::IgnoredNoise;
 use wmcp_types::Step;
+use wmcp_types::net::origin_of;
 
-use super::known_state::{KnownState, Login};
+use super::known_state::KnownState;
+use super::login::{Login, LoginSource};
 use crate::error::VerifyError;
 
 #[derive(Debug, Clone, Default)]
@@ -16,6 +18,8 @@ pub struct SiteOptions {
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub state: StorageState,
+    /// Keeps its pages signed in. Without one, `headers` and `state` are watched as a login that cannot be renewed.
+    pub login: Option<Arc<Login>>,
     pub load_timeout: Duration,
     pub call_timeout: Duration,
     /// Keep the page open at least this long before listing its tools.
@@ -41,8 +45,41 @@ pub struct SiteOptions {
 
 impl SiteOptions {
     pub(super) fn starting_state(&self) -> KnownState {
-        let login = Login { headers: self.headers.clone(), storage: Arc::new(self.state.clone()) };
-        KnownState { login: Arc::new(login), address: self.url.clone(), steps: self.setup.clone() }
+        KnownState { address: self.url.clone(), steps: self.setup.clone() }
+    }
+
+    /// What a request of wmcp's own to `url` carries to be signed in, as far as a session is known.
+    pub fn request_headers(&self, url: &str) -> Vec<(String, String)> {
+        let mut headers =
+            if origin_of(url) == origin_of(&self.url) { self.headers.clone() } else { Vec::new() };
+        let state =
+            self.login.as_ref().map_or_else(|| self.state.clone(), |login| login.state_on(&self.state));
+        headers.extend(state.cookie_header(url).map(|cookies| ("Cookie".into(), cookies)));
+        headers
+    }
+
+    pub(crate) fn with_login(mut self) -> Self {
+        if !self.state.is_empty() || !self.headers.is_empty() {
+            self.login.get_or_insert_with(|| Arc::new(Login::new(LoginSource::Given)));
+        }
+        self
+    }
+
+    /// For a page in a context of its own.
+    pub(crate) fn page_options(&self, state: Arc<StorageState>) -> PageOptions {
+        PageOptions {
+            url: self.url.clone(),
+            headers: self.headers.clone(),
+            state,
+            ignored_selectors: self.ignored.selectors.clone(),
+            load_timeout: self.load_timeout,
+            custom: self.custom.clone(),
+            logged: self.logged,
+            access: self.access,
+            tool_events: self.tool_events,
+            frugal: self.frugal,
+            ..PageOptions::default()
+        }
     }
 
     /// wmcp never clears state that it did not create, so trials in a profile or an attached browser run on a copy.

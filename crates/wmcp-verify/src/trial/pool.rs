@@ -66,6 +66,13 @@ impl<'b> Pool<'b> {
         }
     }
 
+    /// The lease is left with no page.
+    pub async fn discard(&self, lease: &mut Lease) {
+        if let Some((page, _)) = std::mem::take(lease).page {
+            self.site.leave(&page).await;
+        }
+    }
+
     /// Gives the lease a page in `state`. If a step fails, the lease keeps the page as that left it.
     pub async fn enter<'l>(&self, lease: &'l mut Lease, state: &KnownState) -> Result<&'l Page, VerifyError> {
         let was_untouched = std::mem::take(&mut lease.is_untouched);
@@ -85,14 +92,12 @@ impl<'b> Pool<'b> {
 
     /// A newly loaded page, before any step of `state`: the lease's own once it is wiped, or else a new one.
     async fn load(&self, lease: &mut Lease, state: &KnownState) -> Result<Page, VerifyError> {
-        let reusable = lease.page.take().filter(|(_, held)| self.reuses_pages() && held.loads_like(state));
-        let page = match reusable {
-            Some((page, _)) if page.storage().wipe().await => page,
-            _ => self.site.new_page(state).await?,
-        };
-        self.site.reset_server(state).await?;
-        self.site.load_again(&page, state).await?;
-        Ok(page)
+        let used = lease.page.take();
+        if let Some((page, _)) = &used {
+            self.site.leave(page).await;
+        }
+        let reusable = used.filter(|(_, held)| self.reuses_pages() && held.loads_like(state));
+        self.site.clean_page(reusable.map(|(page, _)| page), state).await
     }
 }
 

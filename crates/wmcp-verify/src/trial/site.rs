@@ -1,11 +1,13 @@
 //! One target in one browser: what it offers, what it does by itself, and trials on its pages.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
-use wmcp_browser::{Browser, Context, LiveTool, Page, PageOptions, PageReport};
+use wmcp_browser::{
+    Browser, BrowserError, Context, LiveTool, Moment, Page, PageOptions, PageReport, StorageState,
+};
 use wmcp_judge::observer::Noise;
 use wmcp_judge::outcome::{self, Outcome};
 use wmcp_judge::recording::{NewTool, Recording, TapeEntry};
@@ -14,6 +16,7 @@ use wmcp_types::{Listing, Step, Tool};
 
 use super::captures::Captures;
 use super::known_state::KnownState;
+use super::login::Entry;
 use super::operation::{Trial, TrialOptions};
 use super::options::SiteOptions;
 use super::resolve::resolve;
@@ -62,13 +65,9 @@ pub(crate) struct Site<'b> {
 }
 
 impl<'b> Site<'b> {
-    /// Brings a first page into the starting state, in real time.
-    pub async fn visit(
-        browser: &'b Browser,
-        options: SiteOptions,
-        context: Context,
-    ) -> Result<(Self, Page), VerifyError> {
-        let mut site = Self {
+    /// Nothing is known of it yet.
+    pub fn unvisited(browser: &'b Browser, options: SiteOptions, context: Context) -> Self {
+        Self {
             browser,
             start: options.starting_state(),
             report: PageReport::default(),
@@ -83,9 +82,18 @@ impl<'b> Site<'b> {
             loaded_tools: Arc::default(),
             server_reset: ServerReset::of(&options),
             tape: Tape::from_environment(),
-            options,
-        };
-        site.reset_server(&site.start).await?;
+            options: options.with_login(),
+        }
+    }
+
+    /// Brings a first page into the starting state, in real time.
+    pub async fn visit(
+        browser: &'b Browser,
+        options: SiteOptions,
+        context: Context,
+    ) -> Result<(Self, Page), VerifyError> {
+        let mut site = Self::unvisited(browser, options, context);
+        site.reset_server().await?;
         let mut page = site.first_load().await?;
         if site.report.needs_legacy_adapter() {
             page.close().await;
@@ -107,7 +115,19 @@ impl<'b> Site<'b> {
     }
 
     async fn first_load(&mut self) -> Result<Page, VerifyError> {
-        let page = self.new_page(&self.start).await?;
+        let options = self.options.clone();
+        let mut entry = Entry::begin(self.browser, &options, &options.url).await?;
+        loop {
+            let page = self.new_page(entry.state()).await?;
+            let loaded = self.load_in_real_time(&page).await;
+            if entry.accepts(&page, loaded).await? {
+                return Ok(page);
+            }
+            page.close().await;
+        }
+    }
+
+    async fn load_in_real_time(&mut self, page: &Page) -> Result<(), BrowserError> {
         let started = Instant::now();
         page.load(&self.start.address).await?;
         self.load_time = page.timeline().load_time();
@@ -124,34 +144,107 @@ impl<'b> Site<'b> {
             self.report = page.report().await?;
         }
         self.start_up_time = started.elapsed();
-        Ok(page)
-    }
-
-    /// An app that has yet to register its tools is still starting, and what it does then would be put down to a call.
-    pub(super) async fn load_again(&self, page: &Page, state: &KnownState) -> Result<(), VerifyError> {
-        if !state.loads_like(&self.start) {
-            return Ok(page.load_again(&state.address).await?);
-        }
-        let tools = || self.loaded_tools.lock().unwrap_or_else(PoisonError::into_inner);
-        let expected = tools().clone();
-        page.load_expecting(&state.address, &expected, UNSEEN_TOOL + self.start_up_time * SLOWER_LOAD)
-            .await?;
-        tools().retain(|name| !page.tools_where(|live| live.tool.name == *name).is_empty());
         Ok(())
     }
 
-    /// A blank page with the login of `state`.
-    pub(super) async fn new_page(&self, state: &KnownState) -> Result<Page, VerifyError> {
+    /// A signed-in page that has just loaded the address of `state`: `used` once it is wiped, or else a new one.
+    pub(super) async fn clean_page(
+        &self,
+        mut used: Option<Page>,
+        state: &KnownState,
+    ) -> Result<Page, VerifyError> {
+        // A page that is still running could write to the server after its reset.
+        if let Some(page) = used.take_if(|_| self.resets_server()) {
+            used = page.storage().wipe_to(&StorageState::default()).await.then_some(page);
+        }
+        self.reset_server().await?;
+        let mut entry = Entry::begin(self.browser, &self.options, &state.address).await?;
+        loop {
+            let page = match used.take() {
+                Some(page) if page.storage().wipe_to(entry.state()).await => page,
+                _ => self.new_page(entry.state()).await?,
+            };
+            let loaded = self.load_again(&page, state).await;
+            if entry.accepts(&page, loaded).await? {
+                self.expect_no_more_than(&page, state);
+                return Ok(page);
+            }
+            used = Some(page);
+        }
+    }
+
+    /// An app that has yet to register its tools is still starting, and what it does then would be put down to a call.
+    async fn load_again(&self, page: &Page, state: &KnownState) -> Result<(), BrowserError> {
+        if !state.loads_like(&self.start) {
+            return page.load_again(&state.address).await;
+        }
+        let expected = self.loaded_tools().clone();
+        page.load_expecting(&state.address, &expected, UNSEEN_TOOL + self.start_up_time * SLOWER_LOAD).await
+    }
+
+    /// Later loads do not wait for a tool that this one lacks.
+    fn expect_no_more_than(&self, page: &Page, state: &KnownState) {
+        if state.loads_like(&self.start) {
+            self.loaded_tools().retain(|name| !page.tools_where(|live| live.tool.name == *name).is_empty());
+        }
+    }
+
+    fn loaded_tools(&self) -> MutexGuard<'_, Vec<String>> {
+        self.loaded_tools.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A blank page with these cookies and storage.
+    async fn new_page(&self, state: &Arc<StorageState>) -> Result<Page, VerifyError> {
         Ok(self.browser.new_page(self.page_options(state)).await?)
+    }
+
+    /// Lets the login keep what has rotated on a page that is about to be given up.
+    pub(super) async fn leave(&self, page: &Page) {
+        if let Some(login) = &self.options.login {
+            login.leave(page, &self.options.state).await;
+        }
+    }
+
+    /// Whether two pages may be signed in at once.
+    pub fn shares_session(&self) -> bool {
+        self.options.login.as_ref().is_none_or(|login| !login.rotates())
+    }
+
+    /// Fails if the page's session has ended since `since`. See [`Login::ended_on`](super::Login::ended_on).
+    pub async fn check_session(
+        &self,
+        page: &Page,
+        since: Moment,
+        excuses_writes: bool,
+    ) -> Result<(), VerifyError> {
+        let Some(login) = &self.options.login else { return Ok(()) };
+        let denial = login.ended_on(self.browser, &self.options, page, since, excuses_writes).await?;
+        denial.map_or(Ok(()), |denial| Err(VerifyError::SignedOut(denial.words)))
+    }
+
+    /// Signs a page in again where it is. What it held in memory is lost.
+    pub async fn renew_on(&self, page: &Page, address: &str) -> Result<(), VerifyError> {
+        let mut entry = Entry::begin(self.browser, &self.options, address).await?;
+        loop {
+            page.storage().put(&entry.session()).await?;
+            let loaded = page.history().open_anew(address).await;
+            if entry.accepts(page, loaded).await? {
+                return Ok(());
+            }
+        }
     }
 
     /// A new page in `state` that writes to no server, and shares no storage with any other.
     pub async fn twin(&self, state: &KnownState) -> Result<(Page, Captures), VerifyError> {
-        let options = PageOptions { context: Context::Fresh, sealed: true, ..self.page_options(state) };
+        let entry = Entry::begin(self.browser, &self.options, &state.address).await?;
+        let options =
+            PageOptions { context: Context::Fresh, sealed: true, ..self.page_options(entry.state()) };
         let page = self.browser.new_page(options).await?;
         let mut captures = Captures::default();
         let prepared = async {
             self.load_again(&page, state).await?;
+            self.expect_no_more_than(&page, state);
+            entry.pass_over(&page).await;
             for step in &state.steps {
                 page.faults().cut_off(step.calls());
                 let outcome = self.set_up(&page, step, &mut captures).await?;
@@ -172,22 +265,9 @@ impl<'b> Site<'b> {
         }
     }
 
-    fn page_options(&self, state: &KnownState) -> PageOptions {
-        PageOptions {
-            context: self.context,
-            url: state.address.clone(),
-            headers: state.login.headers.clone(),
-            state: Arc::clone(&state.login.storage),
-            legacy_adapter: self.needs_legacy_adapter,
-            ignored_selectors: self.options.ignored.selectors.clone(),
-            load_timeout: self.options.load_timeout,
-            custom: self.options.custom.clone(),
-            logged: self.options.logged,
-            access: self.options.access,
-            tool_events: self.options.tool_events,
-            frugal: self.options.frugal,
-            ..PageOptions::default()
-        }
+    fn page_options(&self, state: &Arc<StorageState>) -> PageOptions {
+        let own = self.options.page_options(Arc::clone(state));
+        PageOptions { context: self.context, legacy_adapter: self.needs_legacy_adapter, ..own }
     }
 
     /// Whether a clean page also undoes what earlier trials did on the server.
@@ -195,9 +275,9 @@ impl<'b> Site<'b> {
         self.server_reset.is_some()
     }
 
-    pub(super) async fn reset_server(&self, state: &KnownState) -> Result<(), VerifyError> {
+    async fn reset_server(&self) -> Result<(), VerifyError> {
         match &self.server_reset {
-            Some(reset) => reset.send(state).await,
+            Some(reset) => reset.send(self.browser, &self.options).await,
             None => Ok(()),
         }
     }
@@ -211,13 +291,17 @@ impl<'b> Site<'b> {
     }
 
     pub fn listing(&self) -> Listing {
-        let has_tools = !self.report.tools.is_empty();
-        let diagnosis = || diagnose(&self.report, &self.options.url, &self.url, self.browser.version());
+        self.listing_of(&self.report, &self.options.url, &self.url)
+    }
+
+    /// For a page that was sent to `asked_for`, and is at `url`.
+    pub fn listing_of(&self, report: &PageReport, asked_for: &str, url: &str) -> Listing {
+        let diagnosis = || diagnose(report, asked_for, url, self.browser.version());
         Listing {
-            url: self.url.clone(),
-            tools: self.report.tools.iter().map(|live| live.tool.clone()).collect(),
-            findings: registration_findings(&registration(&self.report)),
-            diagnosis: if has_tools { Vec::new() } else { diagnosis() },
+            url: url.into(),
+            tools: report.tools.iter().map(|live| live.tool.clone()).collect(),
+            findings: registration_findings(&registration(report)),
+            diagnosis: if report.tools.is_empty() { diagnosis() } else { Vec::new() },
         }
     }
 
@@ -253,8 +337,9 @@ impl<'b> Site<'b> {
 
     /// Brings back the tool that a call navigated away from. Nothing is cleared, and a route change keeps the document.
     pub async fn return_to(&self, page: &Page, home: &str, tool: &str) -> Result<(), VerifyError> {
-        let is_here =
-            async |patience| page.wait_for_tool(patience, |live| live.tool.name == tool).await.is_some();
+        let is_here = |patience| async move {
+            page.wait_for_tool(patience, |live| live.tool.name == tool).await.is_some()
+        };
         let [by_itself, after_going_back] = RETURNING_TOOL;
         if !is_here(by_itself).await && page.url() != home {
             page.history().go_back().await?;

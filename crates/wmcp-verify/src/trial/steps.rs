@@ -6,10 +6,11 @@ use wmcp_judge::outcome::Outcome;
 use wmcp_types::text::clip;
 use wmcp_types::{Pick, Step};
 
-use super::captures::{Captures, picked};
+use super::captures::{Captures, picked, templated_texts};
 use super::operation::{Observing, TrialOptions};
 use super::site::Site;
 use crate::error::VerifyError;
+use crate::template::{Name, placeholder};
 
 const QUOTED_REPLY: usize = 300;
 
@@ -77,6 +78,7 @@ impl Site<'_> {
 
     /// What `step` does before its call.
     pub async fn arrive(&self, page: &Page, step: &Step, captures: &Captures) -> Result<(), VerifyError> {
+        captures.check(step).map_err(|cause| VerifyError::Setup { tool: step.name().into(), cause })?;
         if let Some(address) = &step.goto {
             let address = captures.fill_text(address);
             let url = web_address(&page.url(), &address).ok_or_else(|| VerifyError::Setup {
@@ -94,7 +96,7 @@ impl Site<'_> {
         Ok(())
     }
 
-    async fn capture(
+    pub async fn capture(
         &self,
         page: &Page,
         step: &Step,
@@ -138,10 +140,14 @@ pub fn check_steps(earlier: &[Step], steps: &[Step]) -> Result<(), String> {
         let (made, found): (Vec<_>, Vec<_>) =
             step.capture.iter().partition(|(_, capture)| capture.pick().unique.is_some());
         names.extend(made.into_iter().map(|(name, _)| name));
-        let texts = format!("{} {}", step.input, step.goto.as_deref().unwrap_or_default());
-        let mut used = super::captures::placeholder().captures_iter(&texts).map(|found| found[1].to_owned());
-        if let Some(name) = used.find(|name| has_captures && !names.contains(&name)) {
-            return Err(format!("no earlier step captures `{name}`"));
+        let texts = templated_texts(step);
+        for found in placeholder().captures_iter(&texts).filter(|_| has_captures) {
+            match Name::read(&found[1]) {
+                Some(Name::Capture { name, .. }) if !names.iter().any(|known| *known == name) => {
+                    return Err(format!("no earlier step captures `{name}`"));
+                }
+                _ => {}
+            }
         }
         for (name, capture) in found {
             let pick = capture.pick();

@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use wmcp_project::files;
 use wmcp_report::Format;
 use wmcp_types::{Mode, Step};
+use wmcp_verify::Secrets;
 use wmcp_verify::check::{CheckOptions, Observer, Watch};
 use wmcp_verify::inspect::{Gesture, Maker};
 
+use super::audits::Place;
 use super::error::InspectorError;
 use super::{Inspector, Open};
 
@@ -45,6 +47,14 @@ pub enum Action {
         run: bool,
     },
     Scenario {},
+    /// The same, once it has been run.
+    TryScenario {},
+    /// Audits the address that the open page is at.
+    AuditPage {},
+    /// Takes the steps of one of the findings on the open page.
+    Replay {
+        finding: usize,
+    },
     Audit {
         target: String,
     },
@@ -73,7 +83,7 @@ impl Inspector<'_> {
             Action::Open { .. } => Value::Null,
             Action::State { page, since } => self.state(open, page, since),
             Action::Screen {} => json!({"jpeg": page()?.inspection.page().display().thumbnail().await}),
-            Action::Act { gesture } => json!(page()?.inspection.act(gesture).await?),
+            Action::Act { gesture } => json!(page()?.inspection.perform(gesture).await?),
             Action::Call { step } => json!(page()?.inspection.call(&step, Maker::Person).await?),
             Action::Cancel { id } => json!(page()?.inspection.cancel(id)),
             Action::Ask { request } => {
@@ -82,18 +92,25 @@ impl Inspector<'_> {
                 json!({"transcript": transcript, "trouble": trouble})
             }
             Action::Check { step, mode, watch, run } => self.check(page()?, step, mode, &watch, run).await?,
-            Action::Scenario {} => {
-                let Open { inspection, name, replay, .. } = page()?;
-                let mut scenario = inspection.log().scenario(name);
-                replay.secrets().redact_json(&mut scenario);
-                json!({"text": files::to_yaml(&scenario)})
+            Action::Scenario {} => self.scenario(page()?, false).await,
+            Action::TryScenario {} => self.scenario(page()?, true).await,
+            Action::AuditPage {} => {
+                self.audits.start(page()?.here()?, Some(page()?.number));
+                self.audits.status()
+            }
+            Action::Replay { finding } => {
+                let (address, steps) = self
+                    .audits
+                    .way_to(finding, page()?.target.url.as_str())
+                    .ok_or(InspectorError::NothingToReplay)?;
+                json!(page()?.inspection.replay(&address, &steps).await?)
             }
             // An agent can audit only what the person has chosen.
             Action::Audit { target } if !self.targets.borrow().contains(&target) => {
                 return Err(InspectorError::UnknownTarget);
             }
             Action::Audit { target } => {
-                self.audits.start(&target);
+                self.audits.start(Place { target, way: Vec::new() }, None);
                 self.audits.status()
             }
             Action::Findings {} => self.audits.findings(),
@@ -109,18 +126,19 @@ impl Inspector<'_> {
     }
 
     fn state(&self, open: Option<&Open<'_>>, known_page: u64, since: u64) -> Value {
-        let page = open.map(|Open { inspection, name, number, replay }| {
+        let page = open.map(|Open { inspection, target, number, replay }| {
             let log = inspection.log();
             let mut page = json!(inspection.listing());
             let changed: Vec<_> =
                 log.entries.iter().filter(|entry| *number != known_page || entry.revision > since).collect();
-            page["target"] = json!(name);
+            page["target"] = json!(target.name);
             page["number"] = json!(number);
             page["dialog"] = json!(inspection.page().dialogs().current());
             page["calls"] = json!(changed);
             page["revision"] = json!(log.revision);
             page["isAlive"] = json!(inspection.page().is_alive());
             replay.secrets().redact_json(&mut page["calls"]);
+            Secrets::default().redact_result(&mut page);
             page
         });
         json!({
@@ -147,8 +165,11 @@ impl Inspector<'_> {
                 Observer::Watches(vec![watch])
             }
         };
+        let is_main = step.frame == Some(open.inspection.page().url());
+        let frame = step.frame.as_deref().map(|frame| open.inspection.lasting_name(frame, is_main));
+        let here = open.here()?;
         let options = CheckOptions {
-            step,
+            step: Step { frame, ..step },
             mode,
             observer,
             clicks: Vec::new(),
@@ -157,8 +178,15 @@ impl Inspector<'_> {
             extra_wait: Default::default(),
             screenshots: false,
         };
-        let proof = if run { Some(open.inspection.check(&options).await?) } else { None };
-        let command = open.replay.of_check(&self.setup.steps, &options, None);
-        Ok(json!({"command": command, "proof": open.replay.secrets().redact_report(proof)}))
+        let proof = match (run, here.way.as_slice()) {
+            (false, _) => None,
+            (true, []) => Some(open.inspection.check(&options).await?),
+            (true, way) => Some(open.inspection.check_after(way, &options).await?),
+        };
+        let steps = [here.way.as_slice(), &self.setup.steps].concat();
+        let command = open.replay.at(&here.target).of_check(&steps, &options, None);
+        Ok(
+            json!({"command": command, "target": open.replay.secrets().redact(&here.name()), "proof": open.replay.secrets().redact_report(proof)}),
+        )
     }
 }

@@ -32,6 +32,10 @@ pub enum InspectorError {
     UnknownFormat(String),
     #[error("the report: no audit has finished. Run one, and wait until it has")]
     NoReport,
+    #[error("the page has gone on to another site. Open {0} first")]
+    OtherOrigin(String),
+    #[error("the finding has no calls to make again")]
+    NothingToReplay,
 }
 
 impl InspectorError {
@@ -48,6 +52,8 @@ impl InspectorError {
             | Self::UnknownTarget
             | Self::BadWatch(_)
             | Self::UnknownFormat(_)
+            | Self::OtherOrigin(_)
+            | Self::NothingToReplay
             | Self::NoReport => "bad-input",
         }
     }

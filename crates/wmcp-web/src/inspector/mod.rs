@@ -4,8 +4,9 @@ mod api;
 mod audits;
 mod error;
 mod http;
+mod saving;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use futures_util::stream::FuturesUnordered;
@@ -17,13 +18,15 @@ use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_evals::model::Model;
 use wmcp_http::{Server, random_token};
 use wmcp_project::auditing::default_options;
-use wmcp_project::{DEFAULT_TIMEOUT, ProjectError, Setup, copy, demos};
+use wmcp_project::{DEFAULT_TIMEOUT, ProjectError, Setup, Target, copy, demos};
+use wmcp_types::Step;
+use wmcp_types::net::{from_path_on, origin_of};
 use wmcp_verify::audit::AuditOptions;
 use wmcp_verify::inspect::Inspection;
 use wmcp_verify::{Replay, SiteOptions};
 
 use self::api::Action;
-use self::audits::Audits;
+use self::audits::{Audits, Place};
 pub use self::error::InspectorError;
 use self::http::{Asked, Door};
 
@@ -51,14 +54,33 @@ struct Inspector<'a> {
     targets: RefCell<IndexSet<String>>,
     /// The way to the open page, which closes when this is replaced.
     current: RefCell<Option<mpsc::UnboundedSender<Errand>>>,
+    /// The number of the page that was last asked for.
+    latest: Cell<u64>,
 }
 
 struct Open<'b> {
     /// From 1.
     number: u64,
-    name: String,
+    target: Target,
     inspection: Inspection<'b>,
     replay: Replay,
+}
+
+impl Open<'_> {
+    /// Where the page is now.
+    fn here(&self) -> Result<Place, InspectorError> {
+        let (address, name) = (self.inspection.page().url(), self.target.name.clone());
+        if !self.inspection.has_moved() {
+            return Ok(Place { target: name, way: Vec::new() });
+        }
+        if origin_of(&address) != origin_of(self.target.url.as_str()) {
+            return Err(InspectorError::OtherOrigin(address));
+        }
+        Ok(match self.target.name_of(&address) {
+            Some(target) => Place { target, way: Vec::new() },
+            None => Place { target: name, way: vec![Step::going_to(from_path_on(&address))] },
+        })
+    }
 }
 
 /// An action, and the way back.
@@ -83,6 +105,7 @@ pub async fn serve(
         model,
         audits: Audits::new(audit),
         current: RefCell::default(),
+        latest: Cell::new(0),
         targets: RefCell::new(setup.config.targets.iter().cloned().chain(demos()).collect()),
     };
 
@@ -109,7 +132,6 @@ impl Inspector<'_> {
     /// Passes each request to the open page, or answers it if there is none.
     async fn dispatch(&self, mut inbox: mpsc::Receiver<Asked>) {
         let mut tasks = FuturesUnordered::new();
-        let mut number = 0;
         loop {
             let Asked(request, reply) = tokio::select! {
                 Some(()) = tasks.next() => continue,
@@ -121,8 +143,8 @@ impl Inspector<'_> {
                     let _ = reply.send(Err(InspectorError::BadRequest(error)));
                 }
                 (Ok(Action::Open { target }), _) => {
-                    number += 1;
-                    tasks.push(self.open(target, number, reply).boxed_local());
+                    self.latest.set(self.latest.get() + 1);
+                    tasks.push(self.open(target, self.latest.get(), reply).boxed_local());
                 }
                 (Ok(action), Some(page)) => {
                     let _ = page.send((action, reply));
@@ -151,15 +173,20 @@ impl Inspector<'_> {
     /// Opens a page in a browser of its own, and serves it until another takes its place.
     async fn hold(&self, name: &str, number: u64, on_open: impl FnOnce()) -> Result<(), InspectorError> {
         let mut options = self.setup.browser_options([]);
-        let (_served, mut target) = copy::open(name, self.setup, DEFAULT_TIMEOUT, &mut options).await?;
+        let (target, mut audited) = copy::open(name, self.setup, DEFAULT_TIMEOUT, &mut options).await?;
         // One profile cannot be open in two browsers.
         let browser = Browser::start(BrowserOptions { copy_profile: true, ..options }).await?;
         let held = async {
             // Looking at a page must not reset its server.
-            let inspection = Inspection::open(&browser, SiteOptions { reset: None, ..target.site }).await?;
-            target.replay.reset_first(false);
+            let inspection = Inspection::open(&browser, SiteOptions { reset: None, ..audited.site }).await?;
+            // The person has asked for another page while this one loaded.
+            if self.latest.get() > number {
+                inspection.page().close().await;
+                return Ok(());
+            }
+            audited.replay.reset_first(false);
             self.targets.borrow_mut().shift_insert(0, target.name.clone());
-            let open = Open { number, name: target.name, inspection, replay: target.replay };
+            let open = Open { number, target, inspection, replay: audited.replay };
             let (sender, errands) = mpsc::unbounded_channel();
             self.current.replace(Some(sender));
             on_open();

@@ -8,10 +8,10 @@ use indexmap::IndexSet;
 use wmcp_evals::case_files::read_examples;
 use wmcp_project::auditing::{self, Audited, default_options};
 use wmcp_project::shard::{Share, is_ours};
-use wmcp_project::{Setup, TargetList, files, reports};
+use wmcp_project::{Setup, TargetList, baseline, files, reports};
 use wmcp_report::terminal;
 use wmcp_types::{AuditReport, Outcome, Phase};
-use wmcp_verify::audit::{AuditOptions, Event, apply_baseline};
+use wmcp_verify::audit::{AuditOptions, Baseline, Event, Scope};
 
 use super::export;
 use crate::error::CliError;
@@ -66,9 +66,15 @@ pub struct AuditArgs {
     /// The same seed gives the same probes
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// Fail only on findings that this earlier `audit --json` report lacks
+    /// Fail only on findings that this file lacks, and exit 2 if less is measured than it has
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// Accept this run's findings and what it measured, in a file for --baseline
+    #[arg(long, value_name = "FILE", conflicts_with = "shard")]
+    pub update_baseline: Option<PathBuf>,
+    /// Exit 2 if fewer of the probes were measured
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub min_measured: Option<f64>,
     /// Save the findings as regression cases: .yaml for `wmcp test`, .json for `wmcp eval smoke` (repeatable)
     #[arg(long = "export", value_name = "FILE")]
     pub exports: Vec<PathBuf>,
@@ -96,10 +102,15 @@ fn budget(text: &str) -> Result<Duration, String> {
     seconds.map(Duration::from_secs_f64).ok_or(format!("give a number of seconds from 1 to {LONGEST_BUDGET}"))
 }
 
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+}
+
 pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError> {
     let setup = setup::read(common)?;
     let options = options(args, &setup)?;
-    let baseline = args.baseline.as_deref().map(reports::read_baseline).transpose()?;
+    let baseline = args.baseline.as_deref().map(baseline::read).transpose()?;
     check_destinations(args)?;
     let targets =
         TargetList::gather(&args.targets, args.target_file.as_deref(), args.sitemap.as_deref(), &setup)
@@ -115,8 +126,11 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
     if is_whole_project {
         report.warnings.extend(auditing::unused_settings(&setup.config, &report));
     }
-    if let Some(baseline) = &baseline {
-        apply_baseline(&mut report, baseline);
+    report.gate.min_measured = args.min_measured;
+    let is_accepted = args.update_baseline.is_some() && report.outcome(None) == Outcome::Passed;
+    if let Some(baseline) = baseline.or_else(|| is_accepted.then(|| Baseline::of(&report))) {
+        let (tools, levels) = (options.tools.clone(), options.levels.clone());
+        baseline.apply(&mut report, &Scope { tools, levels, has_all_targets: args.targets.is_empty() });
     }
     report.summarize(report.summary.seconds);
     if common.json {
@@ -124,7 +138,18 @@ pub async fn run(args: &AuditArgs, common: &Common) -> Result<Outcome, CliError>
     }
     let outcome = conclude(&mut report, loss.map(CliError::from), &args.verdict, common)?;
     for path in &args.exports {
-        export::write(path, &report)?;
+        export::write(path, &report, common.user.as_deref())?;
+    }
+    match &args.update_baseline {
+        Some(path) if is_accepted => {
+            baseline::write(path, &report)?;
+            output::note(&format!("wrote the baseline {}\n", path.display()));
+        }
+        Some(path) => {
+            output::complain(&format!("{} was not written, since the audit could not tell", path.display()));
+            return Ok(Outcome::CouldNotTell);
+        }
+        None => {}
     }
     Ok(outcome)
 }
@@ -159,6 +184,9 @@ fn check_destinations(args: &AuditArgs) -> Result<(), CliError> {
         export::check(path)?;
     }
     reports::check(&args.verdict.reports)?;
+    if let Some(path) = &args.update_baseline {
+        baseline::check_replaceable(path)?;
+    }
     let Some(baseline) = args.baseline.as_ref().and_then(|path| path.canonicalize().ok()) else {
         return Ok(());
     };
@@ -167,7 +195,7 @@ fn check_destinations(args: &AuditArgs) -> Result<(), CliError> {
             return Err(CliError::malformed(
                 files::name_of(path),
                 "it is the baseline, and new findings would become known",
-                "To renew it, leave out --baseline",
+                "To renew it, use --update-baseline",
             ));
         }
     }
@@ -179,8 +207,11 @@ fn note_causes(report: &AuditReport) {
     let causes = report.targets.iter().flat_map(|page| &page.diagnosis);
     let causes: IndexSet<String> =
         causes.map(|cause| format!("{}. {}", cause.message, cause.remedy)).collect();
-    for cause in causes {
+    for cause in causes.into_iter().chain(report.shortfall()) {
         output::complain(cause.trim_end_matches(['.', ' ']));
+    }
+    for lost in &report.gate.lost {
+        output::complain(&format!("{} is no longer measured as in the baseline: {}", lost.tool, lost.reason));
     }
 }
 
@@ -212,6 +243,7 @@ fn options(args: &AuditArgs, setup: &Setup) -> Result<AuditOptions, CliError> {
         crawl: args.crawl || setup.config.crawl,
         deadline: args.budget.map(|budget| Instant::now() + budget - CLOSING_TIME),
         settings,
+        is_gate: args.baseline.is_some() || args.update_baseline.is_some(),
         screenshots: args.screenshots || reports::has_html(&args.verdict.reports),
         ..default_options(setup)
     })

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wmcp_project::{files, target};
+use wmcp_project::{files, scenarios, target};
 use wmcp_types::AuditReport;
 use wmcp_types::text::counted;
 use wmcp_verify::scenario::{regressions, to_evals, to_scenario};
@@ -23,7 +23,7 @@ pub fn check(path: &Path) -> Result<(), CliError> {
 }
 
 /// A file that is there already is kept beside the new one, since a person may have written it.
-pub fn write(path: &Path, report: &AuditReport) -> Result<(), CliError> {
+pub fn write(path: &Path, report: &AuditReport, user: Option<&str>) -> Result<(), CliError> {
     let mut cases = regressions(report);
     let (count, text) = if files::extension(path) == "json" {
         // An eval file has no place for a target.
@@ -35,7 +35,7 @@ pub fn write(path: &Path, report: &AuditReport) -> Result<(), CliError> {
         for case in &mut cases {
             case.target = target::seen_from(path, &case.target);
         }
-        (cases.len(), files::to_yaml(&to_scenario(&cases)))
+        (cases.len(), scenarios::to_text(to_scenario(&cases), user))
     };
     if count == 0 {
         output::warn(&format!("no finding comes from a call, so {} was not written", path.display()));

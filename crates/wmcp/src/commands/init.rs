@@ -30,7 +30,7 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
     let setup = setup::read(common)?;
     let options = Starter::audit_options(&setup, args.allow_writes);
     let audited = audit::with_progress(std::slice::from_ref(&args.target), 1, &options, &setup).await?;
-    let starter = Starter::of(audited, &setup)?;
+    let starter = Starter::of_target(audited, &setup, &args.target)?;
 
     let mut kept = Vec::new();
     let mut written = Vec::new();
@@ -46,12 +46,21 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
         }
     }
     let mut text: String = written.iter().map(|name| format!("wrote {name}\n")).collect();
+    let has_settings = written.contains(&&starter.files[0].0);
+    if let Some((path, login)) = starter.login.as_ref().filter(|_| has_settings) {
+        files::set_aside(path, "")?;
+        login.write(path)?;
+        text += &format!("wrote {}, which holds the login and which Git ignores\n", path.display());
+    }
     if !starter.untested.is_empty() {
         let names = escape_hidden(&starter.untested.join(", "));
         text += &format!("These were not called, or accepted no input, and need a test of yours: {names}\n");
     }
     let target = escape_hidden(&starter.target);
-    text += &format!("\nNext: wmcp audit, wmcp test, and wmcp eval smoke -u {target} -e evals.json\n");
+    let flags = setup.login_flags(has_settings);
+    text += &format!(
+        "\nNext: wmcp audit{flags}, wmcp test{flags}, and wmcp eval smoke -u {target} -e evals.json{flags}\n"
+    );
     let data = json!({"written": written, "kept": kept, "untested": starter.untested});
     output::print_either(common.json, &data, &text);
     Ok(Outcome::Passed)

@@ -78,8 +78,10 @@ pub async fn of_target(name: &str, setup: &Setup) -> Result<Listing, CliError> {
     }
     let target = Target::open(name).await?;
     let site = setup.site_options_for_looking(&target)?;
-    let list = async |session: &mut Session<'_>| Ok(announced(session.listing(), Some(&target), setup));
-    Ok(setup.with_session(&target, site, SessionOptions::default(), list).await?)
+    let list = async |session: &mut Session<'_>| Ok(session.located_listing().await);
+    let mut listing = setup.with_session(&target, site.clone(), SessionOptions::default(), list).await?;
+    wmcp_project::listing::trace(&mut listing, &target, &site, setup).await;
+    Ok(announced(listing, Some(&target), setup))
 }
 
 /// The tools of an open page, after the calls of `--setup`.

@@ -18,6 +18,7 @@ mod export;
 mod init;
 mod lint;
 mod list;
+mod login;
 mod open;
 mod probes;
 mod registry;
@@ -75,6 +76,8 @@ pub enum Command {
     /// Write wmcp.toml, a first test and a first evals.json from a page's tools
     #[command(after_help = AFTER_HELP)]
     Init(init::InitArgs),
+    /// Sign in by hand in a window, and save the login for other commands
+    Login(login::LoginArgs),
     /// Render a saved JSON result in another format
     Report(report::ReportArgs),
     /// Compare two versions of a page's tools, and exit 1 on a breaking change
@@ -132,6 +135,7 @@ pub async fn run(Cli { command, common, arguments }: &Cli) -> Result<Outcome, Cl
         Command::Test(args) => test::run(args, common).await,
         Command::Ui(args) => ui::run(args, common).await,
         Command::Init(args) => init::run(args, common).await,
+        Command::Login(args) => login::run(args, common).await,
         Command::Report(args) => report::run(args, common),
         Command::Diff(args) => diff::run(args, common).await,
         Command::List(args) => list::run(args, common).await,

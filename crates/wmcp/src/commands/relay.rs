@@ -81,7 +81,13 @@ pub struct RelayArgs {
 }
 
 pub async fn run(args: &RelayArgs, common: &Common) -> Result<Outcome, CliError> {
-    let setup = Setup::read(setup::options(common))?;
+    let mut setup = Setup::read(setup::options(common))?;
+    setup.warn = |message| {
+        output::note(&format!(
+            "{}\n",
+            json!({"time": wmcp_store::now(), "level": "warn", "component": "relay", "event": "login_unused", "message": message})
+        ))
+    };
     let is_target = |url: &str| {
         url != "about:blank"
             && !args.allowed_schemes.iter().any(|scheme| url.starts_with(&format!("{scheme}:")))
@@ -145,8 +151,12 @@ fn options(
     match target {
         Some(target) => {
             let site = setup.site_options(target, DEFAULT_TIMEOUT)?;
-            options.headers = site.headers;
-            options.state = site.state;
+            options.headers.clone_from(&site.headers);
+            if setup.has_user(target) {
+                options.logins.insert(0, site);
+            } else {
+                options.state = site.state;
+            }
         }
         None if !common.headers.is_empty() => {
             return Err(CliError::malformed(

@@ -49,6 +49,9 @@ pub struct Common {
     /// Start with the cookies and storage in this file (Playwright's format)
     #[arg(long, global = true, value_name = "FILE", help_heading = "Page")]
     pub storage_state: Option<PathBuf>,
+    /// Sign in as this one of the [users] in wmcp.toml, or as `none` [default: that of [login]]
+    #[arg(long, global = true, value_name = "NAME", conflicts_with = "storage_state", help_heading = "Page")]
+    pub user: Option<String>,
     /// Use this browser profile; an audit works on a copy
     #[arg(
         long,

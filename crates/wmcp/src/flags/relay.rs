@@ -74,7 +74,8 @@ impl RelayFlags {
         }
         Ok(RelayOptions {
             browser,
-            state: setup.state.clone(),
+            state: setup.state_for_any_site(),
+            logins: setup.logins_of_targets(),
             workshop: Some(setup.workshop.clone()),
             timeout: setup.options().timeout.unwrap_or(DEFAULT_TIMEOUT),
             validate: match self.validate {

@@ -46,6 +46,10 @@ impl Inspector {
         .unwrap()
     }
 
+    fn click(&self, x: u32, y: u32) {
+        self.api("act", json!({"gesture": {"click": [x, y]}}));
+    }
+
     #[track_caller]
     fn play(&self, steps: Value) {
         self.project.write(
@@ -88,8 +92,10 @@ fn a_person_calls_answers_cancels_and_saves_a_test() {
         shows("#command", r#"--tool=add --input '{"qty":99}' --mode retry"#),
         {"fill": "#watch", "value": "css:#rows li"},
         {"click": "#run-check"},
-        shows("#proof", "DUPLICATE_EFFECT"),
+        shows("#proof", "FAIL DUPLICATE_EFFECT"),
+        shows("#proof", r#"add {"qty":99}, twice, as on a retry, on "#),
         {"click": "#tool-list button:nth-child(2)"},
+        {"dom": "#proof", "expect": {"text": ""}},
         {"click": "#send"},
         shows(latest, "awaiting_user"),
         {"click": "#accept"},
@@ -122,7 +128,7 @@ fn the_log_has_the_calls_of_the_page_and_of_a_model() {
         &[("OPENAI_BASE_URL", &server.url("/v1"))],
     );
     ui.play(json!([{"click": "[data-panel=ask]"}, {"fill": "#request", "value": "Add three"}, {"press": "Enter"}, shows("#answer", "Done."), shows("#calls .entry", "by the model")]));
-    ui.api("act", json!({"gesture": {"click": [50, 50]}}));
+    ui.click(50, 50);
     let call = || ui.api("state", json!({}))["page"]["calls"][1].clone();
     eventually("the page's own call has ended", || call()["result"].is_object());
     assert_eq!(
@@ -132,14 +138,107 @@ fn the_log_has_the_calls_of_the_page_and_of_a_model() {
 }
 
 #[test]
+fn the_picture_takes_a_keyboard_and_follows_links() {
+    let ui = Inspector::start(&[fixtures().join("workbench.html").to_str().unwrap()], &[]);
+    let latest = "#calls .entry:first-child";
+    ui.play(json!([
+        {"fill": "#input", "value": r#"{"b": "wrong", "big": 12345678901234567890}"#},
+        {"fill": "#fields [name=a]", "value": "xy"},
+        {"dom": "#input", "expect": {"value": r#"{"b":"wrong","big":12345678901234567890,"a":"xy"}"#}},
+        {"press": "Control+a"},
+        {"press": "Control+c"},
+        {"click": "#screen", "times": 2},
+        {"press": "Control+v"},
+        {"press": "Shift+ArrowLeft"},
+        {"press": "Control+Alt+@"},
+        {"press": "Tab"},
+        {"dom": "[data-panel=tools]:focus"},
+        {"press": "Shift+Tab"},
+        {"dom": "#screen:focus"},
+        {"press": "Tab"},
+        {"dom": "[data-panel=tools]:focus"},
+        {"click": "#send"},
+        shows(latest, r#""seen":"double","text":"x@""#),
+        {"click": "#back"},
+        shows("#trouble", "no page to go back to"),
+        {"click": "#reload"},
+        {"dom": "#trouble", "expect": {"visible": false}},
+    ]));
+    ui.click(20, 20);
+    ui.play(json!([shows("#diagnosis", "nothing called"), {"click": "#back"}, shows("#tool-list", "state")]));
+    ui.click(20, 260);
+    let checked =
+        ui.api("check", json!({"step": {"tool": "routed"}, "mode": "once", "watch": "", "run": true}));
+    assert!(checked["command"].as_str().unwrap().contains(r#"{"goto":"/no/file"}"#), "{checked}");
+    assert_eq!(checked["proof"]["tool"], "routed");
+    ui.api("act", json!({"gesture": "back"}));
+    ui.click(20, 80);
+    ui.play(json!([
+        shows("#tool-list", "second_state"),
+        {"click": "#check-builder summary"},
+        shows("#command", "workbench.html?second' --tool=second_state"),
+        {"click": "[data-panel=audit]"},
+        {"click": "#run-audit"},
+        shows("#audit-status", "workbench.html?second"),
+    ]));
+}
+
+#[test]
+fn a_saved_test_passes_or_says_why_not() {
+    let ui = Inspector::start(&[fixtures().join("workbench.html").to_str().unwrap()], &[]);
+    let call = |tool: &str, input: Value| ui.api("call", json!({"step": {"tool": tool, "input": input}}));
+    ui.click(10, 130);
+    ui.click(10, 200);
+    let id = call("state", json!({}))["output"]["id"].clone();
+    assert_eq!(call("finish", json!({"id": id}))["claim"], "success");
+    ui.play(json!([{"click": "#save-test"}, shows("#saved", "It passes")]));
+
+    assert_eq!(
+        call("is_open_since", json!({"start": format!("at {}", id.as_str().unwrap())}))["claim"],
+        "success"
+    );
+    let problem = ui.api("try_scenario", json!({}))["problem"].to_string();
+    assert!(problem.contains("stops at `call: is_open_since`"), "{problem}");
+}
+
+#[test]
+fn a_slow_page_does_not_replace_a_later_one_and_a_finding_is_replayed() {
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    let held = std::sync::Mutex::new(held);
+    let slow = Server::start(move |_| held.lock().unwrap().recv().ok().and(None));
+    let ui = Inspector::start(&[], &[]);
+    let page = "<script>document.modelContext.registerTool({ name: 'get_day', description: 'Gives the day.', \
+        annotations: { readOnlyHint: true }, inputSchema: { required: ['a'] }, execute: () => ({ ok: true }) })</script>";
+    ui.project.write("index.html", page);
+    std::thread::scope(|scope| {
+        scope.spawn(|| ui.api("open", json!({"target": slow.url("/hostile.html")})));
+        eventually("the slow page is asked for", || !slow.received("/hostile.html").is_empty());
+        ui.api("open", json!({"target": "."}));
+        drop(release);
+    });
+    ui.play(json!([
+        {"dom": "#target", "expect": {"value": "."}},
+        {"click": "[data-panel=audit]"},
+        {"click": "#run-audit"},
+        shows("#audit-status", "failed"),
+        {"click": "#findings summary"},
+        {"dom": "#findings [open] .copy"},
+        {"click": "#findings [open] .replay"},
+        shows("#calls", "get_day"),
+    ]));
+    let saved = ui.api("scenario", json!({}))["text"].to_string();
+    assert!(saved.contains(ui.project.0.path().to_str().unwrap()), "{saved}");
+}
+
+#[test]
 fn an_agent_drives_an_audit_through_tools_that_pass_one() {
     let ui = Inspector::start(&[], &[]);
     let closed = ClosedPort::hold();
     ui.play(json!([
         {"call": "run_audit", "input": {"target": format!("localhost:{}", closed.number())}, "expect": {"claim": "refusal"}},
         {"call": "run_audit", "input": {"target": "demo:bistro"}},
-        shows("#audit-status", "passed"),
-        {"call": "get_findings", "expect": {"output": {"audit": "passed"}}},
+        shows("#audit-status .doubt", "passed, with 33 of 59 probes"),
+        {"call": "get_findings", "expect": {"output": {"audit": "passed", "verdict": {"$contains": "not measured"}}}},
         {"call": "export_report", "input": {"format": "markdown"}},
     ]));
     assert!(ui.project.read("wmcp-results/audit.md").starts_with("# wmcp audit: passed"));

@@ -23,7 +23,7 @@ fn late_and_repeated_registrations_are_listed_once() {
             tools[0]["source"],
             tools[0]["annotations"]["readOnlyHint"]
         ]),
-        json!(["Title of twice", "imperative", "late.html:3", false])
+        json!(["Title of twice", "imperative", "late.html:6", false])
     );
 }
 

@@ -48,15 +48,22 @@ fn an_audit_of_a_hostile_page_stays_text_and_works_in_a_browser() {
     let report = ran.json();
     assert_eq!((ran.code, json!(failures), errors), (1, report["summary"]["errors"].clone(), 0));
     assert_eq!(sarif["results"].as_array().unwrap().len(), report["findings"].as_array().unwrap().len());
-    assert!(place(&sarif["results"][0]).ends_with("tests/fixtures/tools.js:3"));
+    assert!(place(&sarif["results"][0]).ends_with("tests/fixtures/hostile.html:9"));
     let steps = json!([
         {"dom": "#injected", "expect": {"exists": false}},
         {"dom": "[src]:not([src^='data:']), [href]:not([href^='#'], [href^='data:'])", "expect": {"exists": false}},
         {"click": "a.cell.bad"},
         {"dom": ".item[open]:has(summary:focus) img[src^='data:image/jpeg']", "expect": {"count": 2}},
         {"dom": ".item:has(summary:focus) .pair pre", "expect": {"text": {"$contains": "<img id=injected"}}},
+        {"fill": "#search", "value": "qty error"},
+        {"dom": ".item.bad:not([hidden])"},
+        {"fill": "#search", "value": ""},
         {"click": "#filters input[value=error]"},
-        {"dom": ".item.bad:not([hidden])", "expect": {"exists": false}},
+        {"goto": "narrow.html"},
+        {"dom": "output", "expect": {"text": "true"}},
+        {"back": true},
+        {"dom": "#filters input[value=error]", "expect": {"value": false}},
+        {"dom": ".item.bad:not([hidden], :target)", "expect": {"exists": false}},
         {"press": "j"},
         {"dom": ".item:not(.bad) > summary:focus"},
         {"press": "/"},
@@ -65,6 +72,11 @@ fn an_audit_of_a_hostile_page_stays_text_and_works_in_a_browser() {
         {"click": "#theme"},
         {"dom": "html[style*=dark]"},
     ]);
+    let fits = "[...contentDocument.querySelectorAll('a.cell, h1 .badge')].every((cell) => cell.getBoundingClientRect().right <= 390)";
+    project.write(
+        "narrow.html",
+        &format!(r#"<output></output><iframe width=390 src=r.html onload="previousSibling.value = {fits}">"#),
+    );
     project.write(
         "report.test.json",
         &json!({"target": "r.html", "tests": [{"name": "report", "steps": steps}]}).to_string(),

@@ -80,18 +80,24 @@ pub fn probe(target: &str, flags: &[&str]) -> Value {
     audit(target, &[&["--only", "probes"], flags].concat())
 }
 
-/// Runs a replay command in a shell, as a user would.
-pub fn replay(line: &str, variables: &[(&str, &str)]) -> Run {
+/// A shell that has the binary on its path, as a user's does.
+pub fn shell(script: &str) -> Command {
     let binary = Path::new(env!("CARGO_BIN_EXE_wmcp")).parent().unwrap();
     let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
     let mut shell = Command::new("sh");
     shell
-        .args(["-c", &format!("{line} --json")])
+        .args(["-c", script])
         .current_dir(fixtures())
         .env("PATH", path)
         .env("WMCP_OFFLINE", "1")
         .env("WMCP_CHROME", browser::light())
-        .envs(variables.iter().copied());
+        .env("WMCP_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"));
+    shell
+}
+
+pub fn replay(line: &str, variables: &[(&str, &str)]) -> Run {
+    let mut shell = shell(&format!("{line} --json"));
+    shell.envs(variables.iter().copied());
     run(shell, "")
 }
 

@@ -151,6 +151,7 @@ impl Runner<'_> {
                     .push("its effects were not read, since its reply decides".into());
             }
             page.custom_tools().report_call(&live, &input, &outcome.reply);
+            self.check_session().await?;
             return Ok(self.traced(calling, wear, step, outcome));
         }
         let mut trial = Trial::start(page, Cow::Borrowed(&live), &input, options).await?;
@@ -174,6 +175,7 @@ impl Runner<'_> {
                 break judge(trial.finish_after(reply).await);
             }
         };
+        self.check_session().await.inspect_err(|_| traceless.clear())?;
         self.has_refused |= !traceless.is_empty();
         Ok(self.traced(calling, wear, step, last))
     }
@@ -196,12 +198,27 @@ impl Runner<'_> {
             page.custom_tools().report_call(&live, &input, &reply);
         }
         let outcome = self.on_same_page(calling, last).await;
-        self.page()?.stop_sharing_time().await;
+        if let Ok(page) = self.page() {
+            page.stop_sharing_time().await;
+        }
         outcome
     }
 
     /// The calls of `wmcp check`, and its verdict. Only a clean page has twins.
     pub async fn check(
+        &mut self,
+        calling: Calling<'_>,
+        input: &Value,
+        mode: Mode,
+        need: Need,
+    ) -> Result<(Case, Verdict), VerifyError> {
+        match self.check_once(calling, input, mode, need).await {
+            Err(VerifyError::SignedOut(_)) => self.check_once(calling, input, mode, need).await,
+            checked => checked,
+        }
+    }
+
+    async fn check_once(
         &mut self,
         calling: Calling<'_>,
         input: &Value,
@@ -225,6 +242,7 @@ impl Runner<'_> {
         if has_twins && !case.calls[0].reached_server() {
             self.known.borrow_mut().time_on_twins += asked.elapsed();
         }
+        self.check_session().await?;
         self.wear = wear;
         for call in std::mem::take(&mut case.calls) {
             case.calls.push(self.traced(calling, self.wear, template.clone(), call));
@@ -243,10 +261,12 @@ impl Runner<'_> {
         let options = TrialOptions { observing, ..self.options(Calling::new(&[], step)) };
         let (page, captures) = self.lease.parts()?;
         let from = page.url();
-        let outcome = self.pool.site.take(page, step, captures, options).await?;
+        let outcome = self.pool.site.take(page, step, captures, options).await;
         if page.url() != from {
             (self.has_moved, self.prepared) = (true, None);
         }
+        self.check_session().await?;
+        let outcome = outcome?;
         if let Some(outcome) = &outcome {
             self.note(wear, step.clone(), outcome);
         }
@@ -285,6 +305,7 @@ impl Runner<'_> {
         for (reply, trial) in trials {
             outcomes.push(site.judge(page, trial.finish_after(reply).await, None));
         }
+        self.check_session().await?;
         self.wear = wear;
         for (step, outcome) in steps.into_iter().zip(&outcomes) {
             self.note(self.wear, step.clone(), outcome);

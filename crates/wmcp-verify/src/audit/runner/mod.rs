@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use wmcp_browser::{BrowserError, Page};
+use wmcp_browser::{BrowserError, Moment, Page};
 use wmcp_judge::observer::Noise;
 use wmcp_judge::outcome::{Outcome, Trail};
 use wmcp_types::json::plain;
@@ -84,6 +84,8 @@ pub(super) struct Runner<'b> {
     /// Why the latest load did not reach the site.
     outage: Option<String>,
     stalled_loads: usize,
+    /// Up to here, the page's requests show no end of its session. `None` on a page that has just loaded.
+    session_checked: Option<Moment>,
 }
 
 /// What the runners of one target know together.
@@ -95,6 +97,8 @@ struct Known {
     load_times: Vec<Duration>,
     tool_count: u32,
     time_on_twins: Duration,
+    /// No load or twin is left out for want of time.
+    has_no_allowance: bool,
 }
 
 impl Known {
@@ -104,8 +108,9 @@ impl Known {
 }
 
 impl<'b> Runner<'b> {
-    pub async fn new(pool: Pool<'b>, first: Lease) -> Result<Self, VerifyError> {
+    pub async fn new(pool: Pool<'b>, first: Lease, has_no_allowance: bool) -> Result<Self, VerifyError> {
         let known = Known {
+            has_no_allowance,
             load_times: Vec::from_iter(Some(pool.site.load_time).filter(|time| *time > SLOW_LOAD)),
             tool_count: pool.site.report.tools.len() as u32,
             ..Known::default()
@@ -132,12 +137,13 @@ impl<'b> Runner<'b> {
             pause_at: None,
             outage: None,
             stalled_loads: 0,
+            session_checked: None,
         }
     }
 
     /// One with pages of its own, if it is worth a second renderer. A reset of the server would reach both.
     pub fn partner(&self) -> Option<Self> {
-        let is_apart = self.reuses_pages() && !self.site().resets_server();
+        let is_apart = self.reuses_pages() && !self.site().resets_server() && self.site().shares_session();
         (self.is_heavy && is_apart).then(|| Self::without_page(self.pool.another(), self.known.clone(), true))
     }
 
@@ -178,7 +184,9 @@ impl<'b> Runner<'b> {
 
     /// Whether there is time for a load that no verdict depends on.
     pub fn can_afford_load(&self) -> bool {
-        !self.spares_pages() || self.time_on_clean_pages + self.load_time() < LOADING_ALLOWANCE
+        self.known.borrow().has_no_allowance
+            || !self.spares_pages()
+            || self.time_on_clean_pages + self.load_time() < LOADING_ALLOWANCE
     }
 
     fn has_grown(&self) -> bool {
@@ -189,7 +197,8 @@ impl<'b> Runner<'b> {
     pub fn can_afford_twins(&self) -> bool {
         let [least, per_tool] = TWIN_ALLOWANCE;
         let allowance = least.max(per_tool * if self.is_heavy { 0 } else { self.known.borrow().tool_count });
-        !self.reuses_pages() || self.known.borrow().time_on_twins + self.load_time() < allowance
+        let known = self.known.borrow();
+        known.has_no_allowance || !self.reuses_pages() || known.time_on_twins + self.load_time() < allowance
     }
 
     pub fn is_late(&self) -> bool {
@@ -203,6 +212,13 @@ impl<'b> Runner<'b> {
 
     /// Brings the page through `setup`, as `need` allows. Afterwards it offers `tool`, if that is named.
     pub async fn ready(&mut self, setup: &[Step], tool: Option<&str>, need: Need) -> Result<(), VerifyError> {
+        match self.prepare(setup, tool, need).await {
+            Err(VerifyError::SignedOut(_)) => self.prepare(setup, tool, need).await,
+            prepared => prepared,
+        }
+    }
+
+    async fn prepare(&mut self, setup: &[Step], tool: Option<&str>, need: Need) -> Result<(), VerifyError> {
         let need = if self.reuses_pages() { need } else { Need::Clean };
         let is_on_the_way = self.history.len() <= setup.len()
             && self.history.iter().zip(setup).all(|(own, step)| **own == *step);
@@ -280,12 +296,27 @@ impl<'b> Runner<'b> {
         let wear = std::mem::replace(&mut self.wear, Wear::Spoilt);
         let (page, captures) = self.lease.parts()?;
         let from = page.url();
-        self.pool.site.set_up(page, step, captures).await?;
+        let taken = self.pool.site.set_up(page, step, captures).await;
         self.has_moved |= step.moves() || page.url() != from;
+        self.check_session().await?;
+        taken?;
         self.wear = wear;
         self.history.push(Arc::new(step.clone()));
         self.note_captures();
         Ok(())
+    }
+
+    /// A page whose session has ended is given up, as a crashed one is, since what it said was not the tool's word.
+    async fn check_session(&mut self) -> Result<(), VerifyError> {
+        let Ok(page) = self.lease.page() else { return Ok(()) };
+        let since = self.session_checked.replace(page.timeline().now());
+        let checked =
+            self.pool.site.check_session(page, since.unwrap_or(page.timeline().loaded()), false).await;
+        if checked.is_err() {
+            self.pool.discard(&mut self.lease).await;
+            (self.wear, self.prepared) = (Wear::Spoilt, None);
+        }
+        checked
     }
 
     fn note_captures(&mut self) {
@@ -323,6 +354,7 @@ impl<'b> Runner<'b> {
         let time = started.elapsed();
         self.known.borrow_mut().add_load(time);
         self.history.clear();
+        self.session_checked = None;
         (self.calls, self.loaded) = (0, Instant::now());
         (self.wear, self.has_refused, self.has_moved) = (Wear::Untouched, false, false);
         self.note_captures();

@@ -113,6 +113,18 @@ impl Bench<'_, '_> {
         need: Need,
         pause: Duration,
     ) -> Result<Vec<Played>, VerifyError> {
+        match self.play_once(script, need, pause).await {
+            Err(VerifyError::SignedOut(_)) => self.play_once(script, need, pause).await,
+            played => played,
+        }
+    }
+
+    async fn play_once(
+        &mut self,
+        script: &[Op],
+        need: Need,
+        pause: Duration,
+    ) -> Result<Vec<Played>, VerifyError> {
         let steps = compile(self.model, script).ok_or(VerifyError::Apart)?;
         let first = steps.iter().position(|(_, op)| op.is_some()).unwrap_or_default();
         let setup: Vec<Step> = steps[..first].iter().map(|(step, _)| step.clone()).collect();
