@@ -83,6 +83,11 @@ fn script_failure(cause: &str) -> String {
 }
 
 impl BrowserError {
+    /// Whether a page was refused for want of a login.
+    pub fn is_barred(&self) -> bool {
+        matches!(self, Self::HttpStatus { status: 401 | 403, .. })
+    }
+
     /// A short, stable name for the cause.
     pub fn code(&self) -> &'static str {
         match self {

@@ -39,7 +39,7 @@ pub async fn sign_in_by_hand(
     let state = async {
         let page = browser.new_page(options).await?;
         match page.load(&site.url).await {
-            Err(BrowserError::HttpStatus { status: 401 | 403, .. }) => {}
+            Err(error) if error.is_barred() => {}
             loaded => loaded?,
         }
         (waiting.on_open)();

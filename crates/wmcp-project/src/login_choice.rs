@@ -11,12 +11,16 @@ use crate::login::{Credentials, DEFAULT_USER, NOBODY, StateFile};
 use crate::setup::{DEFAULT_TIMEOUT, Setup};
 use crate::target::Target;
 
+fn shares_origin(name: &str, target: &Target) -> bool {
+    Target::remote(name).is_ok_and(|named| named.url.origin() == target.url.origin())
+}
+
 impl Setup {
     pub(crate) fn headers_for(&self, target: &Target) -> impl Iterator<Item = (String, String)> {
-        let is_meant = self.headers_are_for.as_ref().is_none_or(|name| {
-            *name == target.name
-                || Target::remote(name).is_ok_and(|meant| meant.url.origin() == target.url.origin())
-        });
+        let is_meant = self
+            .headers_are_for
+            .as_ref()
+            .is_none_or(|name| *name == target.name || shares_origin(name, target));
         self.headers
             .iter()
             .filter(move |_| is_meant)
@@ -26,9 +30,8 @@ impl Setup {
 
     /// Whether `target` is on this machine, or has the origin of one of the project's `targets`.
     fn is_own(&self, target: &Target) -> bool {
-        let is_listed =
-            |name: &String| Target::remote(name).is_ok_and(|own| own.url.origin() == target.url.origin());
-        wmcp_types::net::is_loopback(target.url.as_str()) || self.config.targets.iter().any(is_listed)
+        wmcp_types::net::is_loopback(target.url.as_str())
+            || self.config.targets.iter().any(|name| shares_origin(name, target))
     }
 
     /// Whom `[login]` signs in at `target`, unless a flag gives a login or the target is not the project's.

@@ -44,17 +44,8 @@ impl Starter {
         }
     }
 
-    /// From that audit of one target.
-    pub fn of(audited: Audited, setup: &Setup) -> Result<Self, ProjectError> {
-        Self::of_target(audited, setup, "")
-    }
-
-    /// `named` is the target as the user wrote it, perhaps with a password.
-    pub fn of_target(
-        Audited { report, loss }: Audited,
-        setup: &Setup,
-        named: &str,
-    ) -> Result<Self, ProjectError> {
+    /// From that audit of one target. `named` is the target as the user wrote it, perhaps with a password.
+    pub fn of(Audited { report, loss }: Audited, setup: &Setup, named: &str) -> Result<Self, ProjectError> {
         if let Some(loss) = loss {
             return Err(loss);
         }

@@ -161,8 +161,11 @@ impl Secrets {
     /// The same for a result, whose verdicts, statuses and other fixed words stay.
     pub fn redact_result(&self, result: &mut Value) {
         let all = self.all();
+        if all.is_empty() {
+            return;
+        }
         edit_strings(result, &|text| {
-            if !all.is_empty() && !listed(FIXED_WORDS, text) {
+            if !listed(FIXED_WORDS, text) {
                 replace_all(&all, text, |variable| format!("${variable}"));
             }
         });

@@ -108,7 +108,7 @@ impl SignInSteps {
         };
         match page.load(&web_address(&site.options.url, &first).unwrap_or(first)).await {
             // Some sites show their form with this status.
-            Err(BrowserError::HttpStatus { status: 401 | 403, .. }) => {}
+            Err(error) if error.is_barred() => {}
             loaded => loaded?,
         }
         let Some((last, earlier)) = steps.split_last() else { return finish(page, page.url()).await };

@@ -30,7 +30,7 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
     let setup = setup::read(common)?;
     let options = Starter::audit_options(&setup, args.allow_writes);
     let audited = audit::with_progress(std::slice::from_ref(&args.target), 1, &options, &setup).await?;
-    let starter = Starter::of_target(audited, &setup, &args.target)?;
+    let starter = Starter::of(audited, &setup, &args.target)?;
 
     let mut kept = Vec::new();
     let mut written = Vec::new();

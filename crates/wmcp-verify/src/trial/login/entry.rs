@@ -11,7 +11,7 @@ use tokio::sync::MutexGuard;
 use wmcp_browser::{Browser, BrowserError, Page, StorageState};
 
 use super::signs::{Look, Sign, Weight};
-use super::{Login, LoginSource, is_barred, is_down};
+use super::{Login, LoginSource, is_down};
 use crate::error::{LoginError, VerifyError};
 use crate::trial::options::SiteOptions;
 
@@ -116,7 +116,7 @@ impl<'a> Entry<'a> {
                 let sign = look.sign_of_sign_out(self.address, signed_in.as_ref());
                 (Some(look), sign)
             }
-            Err(error @ BrowserError::HttpStatus { status, .. }) if is_barred(error) => {
+            Err(error @ BrowserError::HttpStatus { status, .. }) if error.is_barred() => {
                 let words = format!("the page was answered with HTTP {status}");
                 (None, Some(Sign { weight: Weight::Sure, words }))
             }

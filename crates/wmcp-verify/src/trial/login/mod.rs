@@ -285,7 +285,7 @@ impl Login {
                 let sign = look.sign_of_sign_out(&site.url, self.memory().looks.get(&site.url));
                 sign.is_some_and(|sign| sign.weight >= Weight::Likely)
             }
-            Err(error) => is_barred(&error) || (self.can_sign_in() && is_down(&error)),
+            Err(error) => error.is_barred() || (self.can_sign_in() && is_down(&error)),
         };
         if !is_signed_out {
             let _ = page.storage().put(&self.follow_load(&copy, &state).await).await;
@@ -293,10 +293,6 @@ impl Login {
         copy.close().await;
         Ok(is_signed_out)
     }
-}
-
-fn is_barred(error: &BrowserError) -> bool {
-    matches!(error, BrowserError::HttpStatus { status: 401 | 403, .. })
 }
 
 pub(crate) fn is_down(error: &BrowserError) -> bool {

@@ -77,10 +77,11 @@ pub(super) fn denials(answers: &[ServerAnswer]) -> Vec<Denial> {
     let is_write = |answer: &ServerAnswer| answer.method != "GET" && is_success(answer);
     let mut found = Vec::new();
     for (index, answer) in answers.iter().enumerate() {
+        let Some(cause) = Cause::of(answer) else { continue };
         let is_overcome = answers[index + 1..]
             .iter()
             .any(|later| (&later.method, &later.url) == (&answer.method, &answer.url) && is_success(later));
-        if let Some(cause) = Cause::of(answer).filter(|_| !is_overcome) {
+        if !is_overcome {
             found.push(Denial {
                 kind: kind_of(answer),
                 cause,
