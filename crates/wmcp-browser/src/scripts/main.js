@@ -41,7 +41,8 @@ const commands = {
     promptsBefore = null;
     observe(BACKGROUND);
   },
-  replied: () => void (settlingSince = native.now()),
+  /** The quiet spell starts here, however long the call took. */
+  replied: () => void (lastActivity = settlingSince = native.now()),
   /** The state of the observed work. Timers count if they are due within `horizon` ms of the reply. */
   pulse(/** @type {number} */ horizon, /** @type {boolean} */ sinceNow = false) {
     flushChanges();

@@ -61,6 +61,7 @@ fn no_verdict_depends_on_an_earlier_probe() {
         "undone",
         "debounced",
         "untracked",
+        "untracked_slowly",
         "first_call",
     ] {
         assert_eq!(
