@@ -5,7 +5,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync, realpathSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { OFFLINE, connect, folder, launch, median, megabytes, serve } from "./support.mjs";
+import { startAgentBrowser, startDevtoolsMcp } from "./peers.mjs";
+import { connect, folder, launch, median, megabytes, serve } from "./support.mjs";
 
 const [ROUNDS, CALLS, STARTS] = [10, 200, 5];
 const INPUT = { tea: "green", qty: 2 };
@@ -21,14 +22,7 @@ async function relayed() {
 
 /** @param {string} program */
 async function devtoolsMcp(program) {
-  const switches = ["--no-sandbox", "--enable-features=WebMCP", OFFLINE].map((flag) => `--chromeArg=${flag}`);
-  const flags =
-    "--headless --isolated --categoryExperimentalWebmcp --no-page-id-routing --no-usage-statistics --no-performance-crux".split(
-      " ",
-    );
-  const peer = await connect([program, ...flags, `--executablePath=${chrome}`, ...switches], {
-    CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS: "1",
-  });
+  const peer = await startDevtoolsMcp(program, chrome, ["--categoryExperimentalWebmcp", "--no-page-id-routing"]);
   await peer.call("navigate_page", { type: "url", url });
   return {
     end: peer.end,
@@ -38,15 +32,10 @@ async function devtoolsMcp(program) {
 
 /** @param {string} program */
 async function agentBrowser(program) {
-  const AGENT_BROWSER_ARGS = `--no-sandbox\n${OFFLINE}`;
-  const peer = await connect([program, "mcp", "--tools", "core,webmcp"], {
-    HOME: folder,
-    AGENT_BROWSER_EXECUTABLE_PATH: chrome,
-    AGENT_BROWSER_ARGS,
-  });
+  const peer = await startAgentBrowser(program, chrome, "core,webmcp");
   await peer.call("agent_browser_open", { url });
   const first = await peer.call("agent_browser_webmcp_invoke", { tool: "set_tea", params: INPUT });
-  return { first, end: () => peer.call("agent_browser_close", {}).then(peer.end) };
+  return { first, end: peer.end };
 }
 
 /**

@@ -28,9 +28,17 @@ export function megabytes(pid, figure) {
  * Serves a page of this folder at every path, and gives the origin.
  * @param {string} name
  */
-export async function serve(name) {
+export function serve(name) {
   const page = readFileSync(new URL(name, import.meta.url));
-  const server = createServer((_, response) => response.writeHead(200, { "content-type": "text/html" }).end(page));
+  return listen((_, response) => response.writeHead(200, { "content-type": "text/html" }).end(page));
+}
+
+/**
+ * Answers on a free port of loopback, and gives the origin.
+ * @param {import("node:http").RequestListener} answer
+ */
+export async function listen(answer) {
+  const server = createServer(answer);
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`;
 }
@@ -111,7 +119,7 @@ export async function connect([program, ...args], variables) {
   const { send } = channel(child.stdin, child.stdout, "\n");
   /** @type {(method: string, params: object) => Promise<any>} */
   const request = (method, params) => send({ jsonrpc: "2.0", method, params });
-  await request("initialize", {
+  const { instructions = "" } = await request("initialize", {
     protocolVersion: "2025-11-25",
     capabilities: {},
     clientInfo: { name: "bench", version: "1" },
@@ -123,5 +131,5 @@ export async function connect([program, ...args], variables) {
     if (!result || result.isError) throw new Error(`${name} failed: ${JSON.stringify(result)}`);
     return result;
   };
-  return { child, call, end: () => (child.stdin.end(), once(child, "exit")) };
+  return { child, instructions, request, call, end: () => (child.stdin.end(), once(child, "exit")) };
 }
