@@ -1,4 +1,4 @@
-.PHONY: bench bench-long demo test test-build test-node test-rust lint-scripts recordings setup setup-tests
+.PHONY: bench bench-long demo layout test test-build test-node test-rust lint-scripts recordings setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
@@ -29,17 +29,24 @@ recordings: setup
 	WMCP_CHROME=$(CHROME) cargo test --locked --workspace --test cli record:: -- --ignored
 	WMCP_UPDATE_SNAPSHOTS=1 cargo test --locked --workspace --test judge
 
-# DEVTOOLS_MCP and AGENT_BROWSER name the programs of the peers to compare with.
+# DEVTOOLS_MCP and AGENT_BROWSER name the programs of the peers to compare with, and RELEASED_WMCP an earlier wmcp.
 # AUDIT_URL names one more page to time the audit on.
 bench: setup
 	cargo build --locked --release
 	node bench/audit.mjs target/release/wmcp $(CHROME)
 	node bench/relay.mjs target/release/wmcp $(CHROME)
+	node bench/job.mjs target/release/wmcp $(CHROME)
 	node bench/registry.mjs target/release/wmcp
 
 bench-long: bench
 	node bench/audit.mjs target/release/wmcp $(CHROME) --scale
 	node bench/soak.mjs target/release/wmcp $(CHROME)
+
+# Writes the linker script again from what a relay runs now. It needs valgrind.
+layout: setup
+	cargo rustc --locked --release --package wmcp --bin wmcp -- -C strip=none
+	node bench/layout.mjs target/release/wmcp $(CHROME) > target/layout.ld
+	mv target/layout.ld crates/wmcp/layout.ld
 
 lint-scripts: node_modules
 	scripts/setup.sh lint

@@ -3,14 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::json;
 
 use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
-use crate::page::Host;
+use crate::page::{Host, PopupGate};
 use crate::process::{self, Process};
-use crate::{BrowserError, BrowserOptions, Context, Page, PageOptions, transport};
+use crate::session_cookies::SessionCookies;
+use crate::{BrowserError, BrowserOptions, Context, Page, PageOptions, running, transport};
+
+const ATTACH_DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Browser {
     session: Session,
@@ -21,12 +25,17 @@ pub struct Browser {
     named_contexts: Mutex<HashMap<String, String>>,
     /// The main frames of the pages that sign in.
     signing_in: Arc<Mutex<HashSet<String>>>,
+    session_cookies: Option<SessionCookies>,
+    popup_gate: Arc<PopupGate>,
 }
 
 impl Browser {
     pub async fn start(options: BrowserOptions) -> Result<Self, BrowserError> {
         let (mut process, connection) = match &options.devtools_url {
-            Some(address) => (None, transport::over_websocket(address, &options.devtools_headers).await?),
+            Some(address) => {
+                (None, transport::over_websocket(address, &options.devtools_headers, ATTACH_DEADLINE).await?)
+            }
+            None if options.auto_connect => (None, running::connect(&options).await?),
             None => Process::launch(&options).map(|(process, connection)| (Some(process), connection))?,
         };
         let session = connection.session("");
@@ -38,28 +47,49 @@ impl Browser {
         if let Some(process) = &mut process {
             process.note_started();
         }
-        let signing_in: Arc<Mutex<HashSet<String>>> = Arc::default();
+        let session_cookies = match &options.profile {
+            Some(profile) if options.keep_session_cookies && process.is_some() => {
+                Some(SessionCookies::keep(&session, profile).await)
+            }
+            _ => None,
+        };
         let browser = Self {
             session,
             process,
             version,
             options,
             named_contexts: Mutex::default(),
-            signing_in: Arc::clone(&signing_in),
+            signing_in: Arc::default(),
+            session_cookies,
+            popup_gate: Arc::default(),
         };
-        let guard = Interception::guard(&browser.options);
-        // Only interception that precedes every page also covers popups, and shared and service workers.
-        if let Some(patterns) = guard.patterns().filter(|_| !browser.is_attached()) {
-            let lenient = Interception { block_writes: false, ..guard.clone() };
-            browser.session.listen(Arc::new(move |event| {
-                if event.method == "Fetch.requestPaused" {
-                    let signs_in = lock(&signing_in).contains(text(&event.params, "frameId"));
-                    if signs_in { &lenient } else { &guard }.decide(&event.session, &event.params);
-                }
-            }));
-            browser.session.send("Fetch.enable", patterns).await?;
-        }
+        browser.listen().await?;
         Ok(browser)
+    }
+
+    /// Only interception that precedes every page also covers popups, and shared and service workers.
+    async fn listen(&self) -> Result<(), BrowserError> {
+        let guard = Interception::guard(&self.options);
+        let patterns = guard.patterns().filter(|_| !self.is_attached());
+        let lenient = Interception { block_writes: false, ..guard.clone() };
+        let (signing_in, popup_gate) = (Arc::clone(&self.signing_in), Arc::clone(&self.popup_gate));
+        self.session.listen(Arc::new(move |event| match event.method {
+            "Fetch.requestPaused" => {
+                let signs_in = lock(&signing_in).contains(text(&event.params, "frameId"));
+                if signs_in { &lenient } else { &guard }.decide(&event.session, &event.params);
+            }
+            "Target.attachedToTarget" => popup_gate.admit(&event.session, &event.params),
+            _ => {}
+        }));
+        if let Some(patterns) = patterns {
+            self.session.send("Fetch.enable", patterns).await?;
+        }
+        Ok(())
+    }
+
+    /// Lets the popups that `adopt_popups` takes over be followed from their start. To be called before any page is made.
+    pub async fn expect_popups(&self) -> Result<(), BrowserError> {
+        self.popup_gate.set_up(&self.session).await
     }
 
     /// Product and version, such as `Chrome/156.0.8078.159`.
@@ -131,6 +161,9 @@ impl Browser {
         }
         let created = self.session.send("Target.createTarget", target).await?;
         let id = text(&created, "targetId").to_owned();
+        if options.attended {
+            self.popup_gate.note_own(&id);
+        }
         if options.signs_in {
             lock(&self.signing_in).insert(id.clone());
         }
@@ -169,6 +202,9 @@ impl Browser {
 
     /// Ends a launched browser and removes its temporary profile, or lets go of an attached one.
     pub async fn close(mut self) {
+        if let Some(cookies) = &self.session_cookies {
+            cookies.save().await;
+        }
         self.session.connection.close("wmcp closed it");
         if let Some(process) = self.process.take() {
             process.end().await;

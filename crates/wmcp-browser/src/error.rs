@@ -21,6 +21,11 @@ pub enum BrowserError {
          Start it with --remote-debugging-port=PORT --enable-features=WebMCP, and check --devtools-url"
     )]
     Attach { address: String, cause: String },
+    #[error(
+        "cannot connect to a running browser: {0}. The person must have Chrome open, switch on \
+         chrome://inspect/#remote-debugging, and press Allow when it asks"
+    )]
+    NotRunning(String),
     #[error("{0} has no WebMCP support. Use Chrome or Chromium 156 or later (see `wmcp doctor`)")]
     Unsupported(String),
     #[error("the connection to the browser was lost: {0}. Run the command again")]
@@ -92,9 +97,11 @@ impl BrowserError {
     pub fn code(&self) -> &'static str {
         match self {
             Self::NotFound { .. } | Self::NotExecutable(_) => "no-browser",
-            Self::Launch { .. } | Self::Profile { .. } | Self::Attach { .. } | Self::Unsupported(_) => {
-                "browser-unusable"
-            }
+            Self::Launch { .. }
+            | Self::Profile { .. }
+            | Self::Attach { .. }
+            | Self::NotRunning(_)
+            | Self::Unsupported(_) => "browser-unusable",
             Self::Disconnected(_) => "browser-lost",
             Self::Protocol { .. } | Self::Script(_) => "browser-error",
             Self::NoAnswer { .. } | Self::LoadTimeout { .. } => "page-timeout",

@@ -14,6 +14,8 @@ mod page;
 mod process;
 mod profile;
 mod route;
+mod running;
+mod session_cookies;
 mod state;
 mod transport;
 
@@ -25,11 +27,11 @@ pub use login::StorageState;
 pub use options::BrowserOptions;
 pub use page::{
     Access, Accessible, Call, CallOptions, Context, Control, CustomTools, CustomToolset, Dialogs, Discovery,
-    Display, Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, Link, Links,
-    Logs, Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot, Script,
-    ServerAnswer, SessionHistory, Settling, Storage, Throttling, Timeline, Viewport, Watch,
+    Display, Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, LaterWork, Link,
+    Links, Logs, Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot,
+    Script, ServerAnswer, SessionHistory, Settling, Storage, Throttling, Timeline, Viewport, Watch,
 };
 pub use state::{
-    ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, RequestMatch, Stub,
-    StubAnswer, ToolEvent,
+    ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, OpenedWindow,
+    RequestMatch, Stub, StubAnswer, ToolEvent,
 };

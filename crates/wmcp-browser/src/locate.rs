@@ -21,6 +21,10 @@ impl Channel {
     const ALL: [Self; 7] =
         [Self::Chrome, Self::Chromium, Self::Edge, Self::Beta, Self::Dev, Self::Canary, Self::HeadlessShell];
 
+    pub(crate) fn named_or_all(named: &Option<Self>) -> &[Self] {
+        named.as_ref().map_or(&Self::ALL[..], std::slice::from_ref)
+    }
+
     fn commands(self) -> &'static [&'static str] {
         match self {
             Self::Chrome => &["google-chrome-stable", "google-chrome", "chrome"],
@@ -60,7 +64,7 @@ pub fn locate(named: Option<&Path>, channel: Option<Channel>) -> Result<PathBuf,
     if let Some(named) = named {
         return which::which(named).map_err(|_| BrowserError::NotExecutable(named.into()));
     }
-    let channels = channel.as_ref().map_or(&Channel::ALL[..], std::slice::from_ref);
+    let channels = Channel::named_or_all(&channel);
     channels.iter().find_map(|channel| channel.find()).ok_or_else(|| BrowserError::NotFound {
         looked_for: channels.iter().map(|channel| channel.commands()[0]).collect::<Vec<_>>().join(", "),
     })

@@ -12,6 +12,8 @@ pub struct BrowserOptions {
     pub channel: Option<Channel>,
     /// Attach to this browser and launch none.
     pub devtools_url: Option<String>,
+    /// Attach to the browser that the user has open, which `profile` or `channel` may name.
+    pub auto_connect: bool,
     /// Sent when attaching, as for a hosted browser's key.
     pub devtools_headers: Vec<(String, String)>,
     pub headed: bool,
@@ -23,6 +25,8 @@ pub struct BrowserOptions {
     pub profile: Option<PathBuf>,
     /// Work on a copy of `profile`.
     pub copy_profile: bool,
+    /// Keep the session cookies of `profile` for its next run.
+    pub keep_session_cookies: bool,
     /// Plain-http origins that get WebMCP as if they were secure.
     pub insecure_origins: Vec<String>,
     /// Block non-GET requests to hosts that are not loopback.

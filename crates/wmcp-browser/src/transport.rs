@@ -15,8 +15,6 @@ use url::Url;
 use crate::BrowserError;
 use crate::cdp::{Connection, text};
 
-const ATTACH_DEADLINE: Duration = Duration::from_secs(10);
-
 /// NUL-terminated messages, as `--remote-debugging-pipe` has them. Closing the connection closes `commands`.
 pub(crate) fn over_pipes(
     mut commands: impl AsyncWrite + Unpin + Send + 'static,
@@ -46,6 +44,7 @@ pub(crate) fn over_pipes(
 pub(crate) async fn over_websocket(
     address: &str,
     headers: &[(String, String)],
+    deadline: Duration,
 ) -> Result<Connection, BrowserError> {
     let full = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
     // The rest of the URL may hold a key.
@@ -63,7 +62,7 @@ pub(crate) async fn over_websocket(
             tokio_tungstenite::connect_async_with_config(request, Some(unlimited), true).await?;
         Ok::<_, Box<dyn Error + Send + Sync>>(socket)
     };
-    let socket = tokio::time::timeout(ATTACH_DEADLINE, open)
+    let socket = tokio::time::timeout(deadline, open)
         .await
         .map_err(|_| failed("it did not answer".into()))?
         .map_err(|error| failed(root_cause(error.as_ref())))?;

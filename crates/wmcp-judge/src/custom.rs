@@ -132,21 +132,26 @@ pub fn warnings(outcome: &Outcome, spec: &Spec) -> Vec<String> {
     warnings
 }
 
-/// Whether a call failed as it would if the page had changed under the tool. A bad input and a plain no are no such sign.
-pub fn suggests_rot(spec: &Spec, input: &Value, reply: &Reply) -> bool {
+/// What a call said, if it threw, timed out or refused.
+pub fn failure_of(input: &Value, reply: &Reply) -> Option<String> {
     let question =
         Question { tool: &Tool::default(), input, convention: &Convention::default(), accepted: None };
-    let said = match reply.status {
-        Status::Threw | Status::Timeout => reply.text(),
-        Status::Completed => structural_refusal(&reply.output, question).unwrap_or_default(),
-        _ => return false,
-    };
+    match reply.status {
+        Status::Threw | Status::Timeout => Some(reply.text()),
+        Status::Completed => structural_refusal(&reply.output, question),
+        _ => None,
+    }
+}
+
+/// Whether a call failed as it would if the page had changed under the tool. A bad input and a plain no are no such sign.
+pub fn suggests_rot(spec: &Spec, input: &Value, reply: &Reply) -> bool {
+    let Some(said) = failure_of(input, reply) else { return false };
     let said = said.lines().next().unwrap_or_default();
     let speaks_of_page = regex!(
         r"(?i)element|selector|markup|layout|page (has )?changed|(^|\s|')[#.][a-z][\w-]*|\b(button|form|field|list|table|link|box)\b.*(not found|missing|gone)|\b(no|missing|find)\b.*\b(button|form|box)\b"
     );
     let is_own_no = regex!(
-        r"(?i)invalid|required|must |argument|unknown|out of|already|not allowed|too (many|long|large|few)|insufficient|sold out|no such|log(ged)? in"
+        r"(?i)invalid|required|must |argument|unknown|out of|already|not allowed|too (many|long|large|few)|insufficient|sold out|no such|(log(ged)?|sign(ed)?) (in|out)"
     );
     let is_sign = engine_error(said).is_some()
         || speaks_of_page.is_match(said)

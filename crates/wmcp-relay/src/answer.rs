@@ -35,15 +35,9 @@ impl Answer {
         self
     }
 
-    /// A list of tools, whose schemas would take several times the tokens if they were indented.
-    pub(crate) fn compact(result: &impl Serialize) -> Self {
+    pub(crate) fn json(result: &impl Serialize) -> Self {
         let data = json!(result);
-        Self { text: data.to_string(), data: Some(data), ..Self::default() }
-    }
-
-    pub(crate) fn indented(result: &impl Serialize) -> Self {
-        let data = json!(result);
-        Self { text: format!("{data:#}"), data: Some(data), ..Self::default() }
+        Self { text: serde_json::to_string(&data).unwrap_or_default(), data: Some(data), ..Self::default() }
     }
 }
 
@@ -55,6 +49,6 @@ impl From<RelayError> for Answer {
         };
         let result =
             ErrorResult { status: CallStatus::Error, error: error.to_string(), code: error.code(), problems };
-        Self { failure: Some(result.code), ..Self::indented(&result) }
+        Self { failure: Some(result.code), ..Self::json(&result) }
     }
 }

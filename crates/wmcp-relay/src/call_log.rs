@@ -26,8 +26,8 @@ pub struct LoggedCall {
 }
 
 impl LoggedCall {
-    pub(crate) fn of(name: &str, arguments: Value, result: &Result<Answer, RelayError>) -> Self {
-        let answer = result.as_ref().ok();
+    pub(crate) fn of(name: &str, arguments: Value, result: Result<&Answer, &RelayError>) -> Self {
+        let answer = result.ok();
         Self {
             time: wmcp_store::now(),
             name: name.into(),
@@ -35,7 +35,7 @@ impl LoggedCall {
             original_tool_name: answer
                 .and_then(|answer| Some(answer.data.as_ref()?.get("tool")?.as_str()?.into())),
             is_error: answer.is_none_or(|answer| answer.failure.is_some()),
-            result_text: result.as_ref().map_or_else(ToString::to_string, |answer| answer.text.clone()),
+            result_text: result.map_or_else(ToString::to_string, |answer| answer.text.clone()),
             is_setup: false,
         }
     }

@@ -30,6 +30,26 @@ pub enum RelayError {
     NoPage,
     #[error("there is no page {0}. chrome_list_pages lists them")]
     NoSuchPage(u64),
+    #[error(
+        "this client has no session, and several pages are open. Give the `pageId` that open_page returned"
+    )]
+    PageIdNeeded,
+    #[error("page {popup} was a popup, and has closed. Go on with its opener, page {opener}")]
+    PopupClosed { popup: u64, opener: u64 },
+    #[error("no result `{0}` is kept. Only the latest that were truncated are")]
+    NoSuchResult(String),
+    #[error(
+        "`{name}` appears only after a call of {opener}, which wmcp does not make unasked. Page {page} offers that now: call it, and then `{name}` with webmcp_call_tool"
+    )]
+    NeedsOpener { name: String, opener: String, page: u64 },
+    #[error("cannot start the sandbox for the script: {0}")]
+    NoSandbox(#[source] std::io::Error),
+    #[error(
+        "the script that this answer is for has ended, and was not run again. It may have made calls, so look at its pages first"
+    )]
+    ScriptGone,
+    #[error("no tool named `{0}` is saved for this page's origin")]
+    NotSaved(String),
     #[error("{url} has no tool named `{name}` now. {}", offer(known))]
     NoSuchTool { name: String, url: String, known: Vec<String> },
     #[error("several frames have a tool named `{name}`. Use one of these names instead: {}", names.join(", "))]
@@ -103,10 +123,13 @@ impl RelayError {
             | Self::Invalid(_)
             | Self::Arguments(_)
             | Self::NotUrl(_)
+            | Self::NoSuchResult(_)
             | Self::Ambiguous { .. } => "bad-input",
-            Self::NoPage | Self::NoSuchPage(_) => "no-page",
+            Self::NoPage | Self::NoSuchPage(_) | Self::PageIdNeeded | Self::PopupClosed { .. } => "no-page",
             Self::UnknownTool(_)
             | Self::NotCustom(_)
+            | Self::NotSaved(_)
+            | Self::NeedsOpener { .. }
             | Self::NoSuchTool { .. }
             | Self::NoSuchEntry(_)
             | Self::Changed(_) => "no-such-tool",
@@ -120,6 +143,7 @@ impl RelayError {
             | Self::NoFilesDir
             | Self::OutsideFilesDir { .. } => "not-allowed",
             Self::CannotAsk(_) | Self::Declined(_) | Self::AwaitsConfirmation => "not-confirmed",
+            Self::NoSandbox(_) | Self::ScriptGone => "script-failed",
             Self::Cancelled => "cancelled",
         }
     }

@@ -22,6 +22,10 @@ pub struct RelayOptions {
     pub timeout: Duration,
     /// List only the fixed tools.
     pub stable: bool,
+    /// List only a few of those, briefly.
+    pub slim: bool,
+    /// Each call counts as a user gesture.
+    pub user_gesture: bool,
     pub validate: Validate,
     /// Say in each reply what changed on the page.
     pub effects: bool,
@@ -40,12 +44,17 @@ pub struct RelayOptions {
 }
 
 impl RelayOptions {
+    /// Whether the browser tools and the page's tools are listed as MCP tools.
+    pub(crate) fn lists_all(&self) -> bool {
+        !self.stable && !self.slim
+    }
+
     /// How an agent reaches a browser tool.
     pub(crate) fn browser_tool_named(&self, name: &str) -> String {
-        if self.stable {
-            format!("chrome_{name} (through webmcp_call_tool)")
-        } else {
+        if self.lists_all() {
             format!("chrome_{name}")
+        } else {
+            format!("chrome_{name} (through webmcp_call_tool)")
         }
     }
 }

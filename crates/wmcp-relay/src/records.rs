@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::json;
 use wmcp_store::{Event, Registry, StoreError, Telemetry};
@@ -68,6 +69,14 @@ impl Records {
         let error = work(&mut lock(self.registry.as_ref()?)).err()?;
         self.log_error("registry_failed", &error);
         Some(error)
+    }
+
+    /// For a request that began at `started`. An event with no kind is not recorded.
+    pub(crate) fn note_ending(&self, event: Event, started: Instant, failure: Option<&'static str>) {
+        if !event.kind.is_empty() {
+            let latency_ms = (started.elapsed().as_secs_f64() * 1e6).round() / 1e3;
+            self.note(&Event { error: failure, latency_ms, ..event });
+        }
     }
 
     pub fn note(&self, event: &Event) {

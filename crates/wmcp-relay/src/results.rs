@@ -1,12 +1,14 @@
 //! What the relay's operations give. Each is the JSON that an agent reads, field for field.
 
-use std::path::PathBuf;
-
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use wmcp_browser::{Discovery, OpenDialog};
 use wmcp_schema::Problem;
-use wmcp_types::{Annotations, Authorship, Diagnosis, Effect, Entry, Navigation, Registration, Skipped};
+use wmcp_store::library::LastFailure;
+use wmcp_types::{
+    Annotations, Authorship, Diagnosis, Effect, Entry, Navigation, Registration, Reproof, Skipped, Spec,
+    Standing,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub(crate) enum CallStatus {
@@ -41,15 +43,10 @@ pub(crate) struct ToolReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub truncated: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub navigation: Option<Navigation>,
     pub tool: String,
     pub origin: String,
     pub notice: &'static str,
-    /// The media type and the base64 of each image that was taken out of the output.
-    #[serde(skip)]
-    pub images: Vec<(String, String)>,
     /// The kind of failure, if it is one.
     #[serde(skip)]
     pub failure: Option<&'static str>,
@@ -61,6 +58,9 @@ pub(crate) struct ToolReply {
 pub(crate) struct CallResult {
     #[serde(flatten)]
     pub reply: ToolReply,
+    /// Set if the relay chose the tab.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_id: Option<u64>,
     /// Set if the browser was lost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<&'static str>,
@@ -83,10 +83,40 @@ pub(crate) struct CallResult {
 
 /// A call that waited for a person, and has ended.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct FinishedCall {
     #[serde(flatten)]
     pub reply: ToolReply,
     pub input: Value,
+    pub page_id: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ScriptResult {
+    pub status: CallStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+    /// A line for each.
+    pub calls: Vec<String>,
+    /// Those that it opened and left open.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pages: Vec<OpenedPage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+    pub notice: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct OpenedPage {
+    pub page_id: u64,
+    pub url: String,
 }
 
 /// A page and its tools.
@@ -113,6 +143,7 @@ pub(crate) struct Listing {
 #[serde(untagged)]
 pub(crate) enum ToolList {
     Full(Vec<ToolSummary>),
+    Typed(Vec<TypedTool>),
     Brief(Vec<BriefTool>),
 }
 
@@ -125,6 +156,7 @@ pub(crate) struct ToolSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     pub description: String,
+    pub signature: String,
     pub input_schema: Map<String, Value>,
     #[serde(skip_serializing_if = "has_no_hint", serialize_with = "without_false")]
     pub annotations: Annotations,
@@ -133,6 +165,15 @@ pub(crate) struct ToolSummary {
     pub frame: Option<String>,
     #[serde(flatten, serialize_with = "without_null")]
     pub authorship: Option<Authorship>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct TypedTool {
+    pub name: String,
+    pub description: String,
+    pub signature: String,
+    #[serde(skip_serializing_if = "has_no_hint", serialize_with = "without_false")]
+    pub annotations: Annotations,
 }
 
 #[derive(Serialize)]
@@ -145,9 +186,39 @@ pub(crate) struct BriefTool {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SearchResult {
     pub query: String,
-    pub registry_path: PathBuf,
-    pub matches: Vec<SearchMatch>,
+    pub matches: Vec<BriefMatch>,
+    /// Given if the search was weak.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub catalogue: Vec<CataloguedSite>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<&'static str>,
     pub notice: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct BriefMatch {
+    pub id: String,
+    pub tool_name: String,
+    pub url: String,
+    pub description: String,
+    pub signature: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CataloguedSite {
+    pub site: String,
+    pub tools: Vec<CataloguedTool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more_tools: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum CataloguedTool {
+    Described { id: String, name: String, description: String },
+    Named(String),
 }
 
 #[derive(Serialize)]
@@ -171,6 +242,28 @@ pub(crate) enum Authored {
     Discovered(Box<Discovery>),
     Registered(Registration),
     Unregistered { unregistered: String },
+    Read(Box<SavedTool>),
+    Reproved(Reproof),
+}
+
+impl Authored {
+    pub fn is_disproof(&self) -> bool {
+        match self {
+            Self::Registered(registration) => registration.error.is_some(),
+            Self::Reproved(reproof) => reproof.status != Standing::Proved,
+            Self::Discovered(_) | Self::Unregistered { .. } | Self::Read(_) => false,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SavedTool {
+    pub spec: Spec,
+    pub body: String,
+    pub proven: bool,
+    pub stale_suspect: bool,
+    pub last_failure: Option<LastFailure>,
 }
 
 /// What the agent has yet to hear of a tab.
@@ -184,6 +277,8 @@ pub(crate) struct News {
     pub next: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools_changed: Option<ToolsChanged>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub popups: Vec<OpenedPage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub finished_calls: Vec<FinishedCall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -218,6 +313,16 @@ impl Advised for CallResult {
     }
 }
 
+impl Advised for ScriptResult {
+    fn next(&mut self) -> Option<&mut String> {
+        self.next.as_mut()
+    }
+
+    fn warnings(&mut self) -> Option<&mut Vec<String>> {
+        Some(&mut self.warnings)
+    }
+}
+
 impl Advised for Listing {
     fn next(&mut self) -> Option<&mut String> {
         self.next.as_mut()
@@ -228,7 +333,7 @@ impl Advised for AuthoringResult {
     fn warnings(&mut self) -> Option<&mut Vec<String>> {
         match &mut self.outcome {
             Authored::Registered(registration) => Some(&mut registration.warnings),
-            Authored::Discovered(_) | Authored::Unregistered { .. } => None,
+            _ => None,
         }
     }
 }
@@ -246,8 +351,22 @@ impl News {
     pub fn is_empty(&self) -> bool {
         self.dialog.is_none()
             && self.tools_changed.is_none()
+            && self.popups.is_empty()
             && self.finished_calls.is_empty()
             && self.warnings.is_empty()
+    }
+
+    /// Adds the news of one more tab. Only the selected tab's tools are the client's.
+    pub fn join(&mut self, other: Self, is_selected: bool) {
+        if other.dialog.is_some() {
+            self.dialog = other.dialog;
+            self.next = other.next;
+        }
+        if is_selected {
+            self.tools_changed = other.tools_changed;
+        }
+        self.popups.extend(other.popups);
+        self.warnings.extend(other.warnings);
     }
 
     /// Its advice replaces the result's own, and its warnings follow the result's.
@@ -300,14 +419,13 @@ mod tests {
                 next: None,
                 waiting: Some("a dialog".into()),
                 output: None,
-                truncated: None,
                 navigation: None,
                 tool: "pay".into(),
                 origin: "o".into(),
                 notice: "n",
-                images: Vec::new(),
                 failure: None,
             },
+            page_id: None,
             code: None,
             next: Some("wait".into()),
             stale_suspect: false,
@@ -344,6 +462,7 @@ mod tests {
                 dynamic_name: None,
                 title: None,
                 description: String::new(),
+                signature: "a()".into(),
                 input_schema: Map::new(),
                 annotations,
                 origin: "o".into(),
@@ -356,12 +475,12 @@ mod tests {
 
         assert_eq!(
             summary(Annotations::default(), None),
-            json!({"name": "a", "description": "", "inputSchema": {}, "origin": "o"})
+            json!({"name": "a", "description": "", "signature": "a()", "inputSchema": {}, "origin": "o"})
         );
         assert_eq!(
             summary(read_only, Some(custom)),
             json!({
-                "name": "a", "description": "", "inputSchema": {}, "annotations": {"readOnlyHint": true},
+                "name": "a", "description": "", "signature": "a()", "inputSchema": {}, "annotations": {"readOnlyHint": true},
                 "origin": "o", "authored": true, "proven": false, "strict": false,
             })
         );

@@ -22,13 +22,3 @@ pub(crate) fn without_credentials(url: &str) -> Option<String> {
     let _ = url.set_password(None);
     Some(url.into())
 }
-
-/// The text, or its beginning and a notice.
-pub(crate) fn truncate(text: String, limit: usize) -> (String, Option<String>) {
-    let Some((end, _)) = text.char_indices().nth(limit) else { return (text, None) };
-    let notice = format!(
-        "The output was truncated to {limit} of {} characters. Ask for less, or the person can raise --max-output.",
-        text.chars().count()
-    );
-    (text[..end].to_owned(), Some(notice))
-}

@@ -4,16 +4,18 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use wmcp_browser::{CustomTools, Page};
-use wmcp_judge::custom::{Disproof, Idleness, suggests_rot};
+use wmcp_judge::custom::{Disproof, Idleness, failure_of, suggests_rot};
 use wmcp_schema::Schema;
 use wmcp_store::library::{Library, Marks, Saved, check_body, read_spec};
-use wmcp_types::{Authorship, CallResult, Registration, Reply, Reproof, Skipped, Spec, Standing};
-use wmcp_verify::custom::{Prover, Proving};
+use wmcp_types::{Authorship, CallResult, Registration, Reply, Reproof, Skipped, Spec, Standing, Status};
+use wmcp_verify::custom::{Prover, Proving, sign_of_sign_out};
 
 use crate::RelayError;
+use crate::results::SavedTool;
 use crate::sync::lock;
 use crate::text::without_credentials;
 
+const KEPT_FAILURE: usize = 2000;
 const KNOWN_FIELDS: [&str; 8] =
     ["name", "title", "description", "inputSchema", "annotations", "fixtureInput", "strict", "consequential"];
 
@@ -90,15 +92,29 @@ impl CustomTools for Workshop {
     }
 
     fn called(&self, origin: &str, name: &str, input: &Value, reply: &Reply) {
-        if let Some(saved) = self
-            .library()
-            .tool(origin, name)
-            .filter(|saved| self.marking && suggests_rot(&saved.spec, input, reply))
-        {
-            // The caller hears of the failure itself, whether or not it can be noted.
-            let _ = self.marks.set(&saved);
+        let Some(saved) = self.library().tool(origin, name).filter(|_| self.marking) else { return };
+        match failure_of(input, reply) {
+            Some(failure) => {
+                self.note_failure(&saved, &failure);
+                if suggests_rot(&saved.spec, input, reply) {
+                    // The caller hears of the failure itself, whether or not it can be noted.
+                    let _ = self.marks.set(&saved);
+                }
+            }
+            None if reply.status == Status::Completed => self.marks.clear(&saved),
+            None => {}
         }
     }
+
+    fn failed_signed_out(&self, origin: &str, name: &str, reply: &Reply, sign: &str) {
+        if let Some(saved) = self.library().tool(origin, name).filter(|_| self.marking) {
+            self.note_failure(&saved, &format!("{}: {}", signed_out(sign), reply.text()));
+        }
+    }
+}
+
+fn signed_out(sign: &str) -> String {
+    format!("the page seems to be signed out ({sign})")
 }
 
 impl Workshop {
@@ -112,6 +128,21 @@ impl Workshop {
 
     pub fn switch_to(&self, library: Library) {
         *lock(&self.library) = library;
+    }
+
+    fn note_failure(&self, saved: &Saved, failure: &str) {
+        let failure = wmcp_verify::Secrets::default().redact(failure);
+        let _ = self.marks.note_failure(saved, &wmcp_types::text::clip(&failure, KEPT_FAILURE));
+    }
+
+    pub(crate) fn read(&self, saved: Saved) -> SavedTool {
+        SavedTool {
+            proven: saved.proved_at().is_some(),
+            stale_suspect: self.marks.has(&saved),
+            last_failure: self.marks.last_failure(&saved),
+            spec: saved.spec,
+            body: saved.body,
+        }
     }
 
     /// The saved tools of the page's origin that are on it, and those that are not.
@@ -129,10 +160,16 @@ impl Workshop {
     }
 
     /// Proves the draft on the page and saves it. If the proof fails, the page and the library keep the tool that they had.
-    pub async fn register(
+    pub async fn register(&self, prover: &Prover<'_>, draft: &Draft) -> Result<Registration, RelayError> {
+        self.register_until(prover, draft, std::future::pending()).await
+    }
+
+    /// The same, but if `stop` returns first, the fixture is cancelled and nothing is saved.
+    pub async fn register_until(
         &self,
         prover: &Prover<'_>,
         Draft { spec, body }: &Draft,
+        stop: impl Future<Output = ()>,
     ) -> Result<Registration, RelayError> {
         let (page, library) = (prover.page, self.library());
         let (origin, url) = (page.origin(), page.url());
@@ -144,41 +181,49 @@ impl Workshop {
         page.custom_tools().check_body(body).await?;
         // Should a fixture navigate, the next document must not get the old tool.
         let was_withheld = page.custom_tools().withhold(&origin, &spec.name, true);
-        let outcome = prover.prove(&origin, spec, body).await.map_err(RelayError::from).and_then(
-            |Proving { calls, failure, mut warnings, .. }| {
-                let proven = failure.is_none() && !calls.is_empty();
-                let stamped = Spec {
-                    created_at: Some(now()),
-                    last_verified: proven.then(now),
-                    url: shareable(&url),
-                    ..spec.clone()
-                };
-                match library.tool(&origin, &spec.name) {
-                    Some(old) if proven => self.marks.clear(&old),
-                    Some(old) if failure.is_none() && old.proved_at().is_some() => {
-                        warnings.push("it replaces a tool that was proved".into());
-                    }
-                    _ => {}
+        let interruption = async {
+            stop.await;
+            page.cancel_calls();
+        };
+        let proving = tokio::select! {
+            biased;
+            () = interruption => Err(RelayError::Cancelled),
+            proving = prover.prove(&origin, spec, body) => proving.map_err(RelayError::from),
+        };
+        let was_stopped = matches!(proving, Err(RelayError::Cancelled));
+        let outcome = proving.and_then(|Proving { calls, failure, mut warnings, .. }| {
+            let proven = failure.is_none() && !calls.is_empty();
+            let stamped = Spec {
+                created_at: Some(now()),
+                last_verified: proven.then(now),
+                url: shareable(&url),
+                ..spec.clone()
+            };
+            match library.tool(&origin, &spec.name) {
+                Some(old) if proven => self.marks.clear(&old),
+                Some(old) if failure.is_none() && old.proved_at().is_some() => {
+                    warnings.push("it replaces a tool that was proved".into());
                 }
-                let path = failure
-                    .is_none()
-                    .then(|| library.save(&origin, &stamped, body))
-                    .transpose()?
-                    .map(|folder| folder.display().to_string());
-                Ok(Registration {
-                    registered: path.is_some().then(|| spec.name.clone()),
-                    persisted: path.is_some(),
-                    proven,
-                    error: failure,
-                    path,
-                    warnings,
-                    calls,
-                })
-            },
-        );
+                _ => {}
+            }
+            let path = failure
+                .is_none()
+                .then(|| library.save(&origin, &stamped, body))
+                .transpose()?
+                .map(|folder| folder.display().to_string());
+            Ok(Registration {
+                registered: path.is_some().then(|| spec.name.clone()),
+                persisted: path.is_some(),
+                proven,
+                error: failure,
+                path,
+                warnings,
+                calls,
+            })
+        });
         let is_withheld = was_withheld && !outcome.as_ref().is_ok_and(|registration| registration.persisted);
         page.custom_tools().withhold(&origin, &spec.name, is_withheld);
-        if page.dialogs().current().is_some() {
+        if was_stopped || page.dialogs().current().is_some() {
             page.unblock().await;
         }
         // The page ends up with whatever the library has now. One that has left or crashed gets that when it returns.
@@ -211,6 +256,7 @@ impl Workshop {
         calls: Vec<CallResult>,
     ) -> Result<Reproof, RelayError> {
         self.marks.set(saved)?;
+        self.note_failure(saved, &reason);
         Ok(Reproof {
             origin: saved.origin.clone(),
             name: saved.spec.name.clone(),
@@ -266,6 +312,13 @@ impl Workshop {
         };
         if let Some(failure) = failure {
             let reason = format!("on {}, {failure}", wmcp_types::net::without_query(&url));
+            if let Some(sign) = sign_of_sign_out(page).await {
+                return Ok(result(
+                    Standing::NotMeasured,
+                    format!("{}, and {reason}", signed_out(&sign)),
+                    calls,
+                ));
+            }
             let is_in_doubt = match cause {
                 Some(Disproof::Idle(Idleness::OnlyEcho)) => true,
                 // A tool from elsewhere has never been seen to act, and may only read.

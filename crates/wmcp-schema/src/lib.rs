@@ -16,6 +16,7 @@ mod scalars;
 mod schema;
 mod sensible;
 mod shape;
+mod signature;
 mod spread;
 pub mod verbs;
 mod walk;
@@ -27,6 +28,7 @@ pub use matcher::{BadPattern, Matcher, Mismatch, same_value};
 pub use probes::{Mutation, PlannedProbe, plan_probes};
 pub use satisfy::Unsatisfied;
 pub use schema::{Defect, Schema, SchemaError};
+pub use signature::signature;
 pub use spread::Spread;
 
 /// A built-in regular expression, compiled on first use.

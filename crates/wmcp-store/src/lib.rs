@@ -9,5 +9,5 @@ mod telemetry;
 
 pub use database::now;
 pub use error::StoreError;
-pub use registry::{Registry, Sighting};
+pub use registry::{Found, Opener, Registry, Sighting};
 pub use telemetry::{Event, PAGE_CALL, PastEvent, Telemetry};

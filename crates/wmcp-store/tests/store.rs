@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use wmcp_store::{Event, Registry, Sighting, StoreError, Telemetry};
+use wmcp_store::{Event, Opener, Registry, Sighting, StoreError, Telemetry};
 
 fn sighting(url: &str, name: &str, description: &str) -> Sighting {
     Sighting {
@@ -199,4 +199,29 @@ fn an_old_tool_is_found_among_thousands_that_share_its_words() {
         .collect();
     registry.record(&all).unwrap();
     assert_eq!([first(&registry, "add cart"), first(&registry, "add voucher")], ["add_cart", "add_voucher"]);
+}
+
+#[test]
+fn a_registry_without_openers_opens_whole_and_learns_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("registry.sqlite");
+    let tools = ["show", "hide"].map(|name| sighting("https://shop.example/", name, "Works the panel"));
+    let [show, hide] = tools.each_ref().map(Sighting::id);
+    let mut registry = Registry::open(&path).unwrap();
+    registry.record(&tools).unwrap();
+    let before = registry.list(10).unwrap();
+    drop(registry);
+    rusqlite::Connection::open(&path).unwrap().execute_batch("DROP TABLE openers").unwrap();
+
+    let mut registry = Registry::open(&path).unwrap();
+
+    assert_eq!((registry.list(10).unwrap(), first(&registry, "hide")), (before, "hide".into()));
+    let harmless = Opener { id: show.clone(), input: Some(json!({})) };
+    for opener in [&harmless, &Opener { id: show.clone(), input: None }] {
+        registry.note_opener(&[&hide], opener).unwrap();
+    }
+    registry.record(&tools).unwrap();
+    assert_eq!(registry.opener_of(&hide).unwrap(), Some(harmless));
+    registry.forget(Some(&show)).unwrap();
+    assert_eq!(registry.opener_of(&hide).unwrap(), None);
 }

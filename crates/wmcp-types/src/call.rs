@@ -123,6 +123,9 @@ impl Navigation {
 pub struct Reply {
     pub status: Status,
     pub output: Value,
+    /// The text that the tool returned, where `output` is only a reading of it, such as one that rounds a number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_text: Option<String>,
     pub error: Option<String>,
     /// Set when `error` is the browser's own verdict on the input, as with form validation.
     #[serde(skip)]
@@ -142,6 +145,26 @@ pub struct Reply {
 impl Reply {
     pub fn completed(output: Value) -> Self {
         Self { output, ..Self::default() }
+    }
+
+    /// For a tool that returned `text`, which reads as `parsed`.
+    pub fn of_text(text: String, parsed: Value) -> Self {
+        let is_exact = !crate::json::has_long_number(&text);
+        match parsed {
+            Value::Object(_) | Value::Array(_) if is_exact => Self::completed(parsed),
+            Value::Number(_) if !is_exact || crate::json::plain(&parsed) != text => {
+                Self::completed(text.into())
+            }
+            _ => Self { output_text: Some(text), ..Self::completed(parsed) },
+        }
+    }
+
+    /// With the output as the tool returned it.
+    pub fn verbatim(mut self) -> Self {
+        if let Some(text) = self.output_text.take() {
+            self.output = text.into();
+        }
+        self
     }
 
     pub fn ended(status: Status, error: impl Into<String>) -> Self {

@@ -54,6 +54,39 @@ fn repair(text: &str) -> Result<Cow<'_, str>, JsonError> {
     Ok(repaired)
 }
 
+/// Whether JSON text has a number that JavaScript would round.
+pub fn has_long_number(text: &str) -> bool {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let ends_number = move |character: char| {
+        in_string ^= character == '"' && !is_escaped;
+        is_escaped = in_string && character == '\\' && !is_escaped;
+        in_string || !matches!(character, '0'..='9' | '.' | 'e' | 'E' | '+' | '-')
+    };
+    text.split(ends_number).any(|number| {
+        number.parse::<f64>().is_ok_and(|rounded| digits(&format!("{rounded:e}")) != digits(number))
+    })
+}
+
+/// The first number of an input that has more digits than a page's JavaScript is sure to hold.
+pub fn first_long_number(input: &Value) -> Option<&Value> {
+    const MAX_SAFE: f64 = 9_007_199_254_740_991.0;
+    const SAFE_DIGITS: usize = 15;
+    match input {
+        Value::Number(number) if number.as_f64()?.abs() > MAX_SAFE => {
+            (digits(&number.to_string()).len() > SAFE_DIGITS).then_some(input)
+        }
+        Value::Array(items) => items.iter().find_map(first_long_number),
+        Value::Object(fields) => fields.values().find_map(first_long_number),
+        _ => None,
+    }
+}
+
+/// The significant digits of a number.
+fn digits(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.replace(['-', '.'], "").trim_matches('0').into()
+}
+
 pub fn empty_object() -> Value {
     Value::Object(Map::new())
 }
@@ -124,6 +157,25 @@ mod tests {
     fn unpaired_surrogates_are_replaced_and_pairs_kept() {
         let value = parse(r#"["cut \ud83d", "\ude00\ud83d\ude00", "\\ud800"]"#).unwrap();
         assert_eq!(value, serde_json::json!(["cut \u{fffd}", "\u{fffd}😀", "\\ud800"]));
+    }
+
+    #[test]
+    fn a_number_is_long_if_a_double_changes_it() {
+        for text in [
+            "9007199254740993",
+            r#"{"a":"\\","b":[-123456789012345678901234]}"#,
+            "0.12345678901234567891",
+            "1e999",
+        ] {
+            assert!(has_long_number(text), "{text}");
+        }
+        for text in
+            ["[19.90, 0.30000000000000004, 1e21, true, 0]", r#"["\"9007199254740993"]"#, "9007199254740991"]
+        {
+            assert!(!has_long_number(text), "{text}");
+        }
+        let input = parse(r#"{"safe": [9007199254740991, 1e21], "id": 9007199254740993}"#).unwrap();
+        assert_eq!(first_long_number(&input).unwrap().to_string(), "9007199254740993");
     }
 
     #[test]

@@ -1,16 +1,34 @@
-//! Proves a custom tool by running its fixtures.
+//! Proves a custom tool by running its fixtures, and tells its library how each call went.
 
 use std::time::Duration;
 
-use wmcp_browser::{BrowserError, Page};
+use serde_json::Value;
+use wmcp_browser::{BrowserError, LiveTool, Page};
 use wmcp_judge::claim::Convention;
 pub use wmcp_judge::custom::suggests_rot;
-use wmcp_judge::custom::{Disproof, disproof, warnings};
+use wmcp_judge::custom::{Disproof, disproof, failure_of, warnings};
 use wmcp_judge::observer::{IgnoredNoise, Noise};
 use wmcp_judge::outcome::{Context, Outcome};
-use wmcp_types::{Authorship, CallResult, Spec};
+use wmcp_types::{Authorship, CallResult, Reply, Spec};
 
 use crate::trial::{Trial, TrialOptions};
+
+/// What suggests that a page is signed out. A tool that fails there has not rotted.
+pub async fn sign_of_sign_out(page: &Page) -> Option<String> {
+    crate::trial::login::sign_of_no_session(page).await
+}
+
+/// Passes the end of a call on to the library, if the tool is a custom one.
+pub async fn report_call(page: &Page, live: &LiveTool, input: &Value, reply: &Reply) {
+    let Some(library) = live.tool.authorship.and_then(|_| page.custom_tools().source()) else { return };
+    if failure_of(input, reply).is_some()
+        && let Some(sign) = Box::pin(sign_of_sign_out(page)).await
+    {
+        library.failed_signed_out(&live.origin, &live.tool.name, reply, &sign);
+    } else {
+        library.called(&live.origin, &live.tool.name, input, reply);
+    }
+}
 
 pub struct Prover<'a> {
     pub page: &'a Page,

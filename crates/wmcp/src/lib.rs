@@ -14,7 +14,6 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
 use tokio::runtime::Builder;
 use wmcp_types::Outcome;
 
@@ -33,7 +32,7 @@ const INTERRUPTED: u8 = 130;
 /// ends the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let arguments = Vec::from_iter(arguments);
-    let cli = Cli { arguments: arguments.clone(), ..Cli::parse_from(arguments) };
+    let cli = Cli { arguments: arguments.clone(), ..Cli::from_words(arguments) };
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || exit_code(&cli));
     ExitCode::from(worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(COULD_NOT_TELL))
 }

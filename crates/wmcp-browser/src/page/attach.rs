@@ -80,6 +80,7 @@ impl Page {
     pub(crate) async fn adopt_popup(&self, host: Host<'_>, id: &str) -> Result<Page, BrowserError> {
         let options = PageOptions { state: Default::default(), ..self.shared.options.clone() };
         let popup = Page::attach(host, id.into(), self.shared.context_id.clone(), options).await?;
+        popup.state().opener = Some(self.id().into());
         let tree = popup.shared.session.send("Page.getFrameTree", json!({})).await?;
         if popup.url().is_empty() {
             events::commit(&mut popup.state(), &popup.shared.session, &tree["frameTree"]["frame"]);

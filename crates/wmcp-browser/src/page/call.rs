@@ -111,6 +111,9 @@ impl Page {
         let (session, document, departures, since) = {
             let mut state = self.state();
             state.accept_dialogs = options.accept_dialogs;
+            if state.calls.is_empty() {
+                state.returned_texts.clear();
+            }
             let frame = state
                 .frames
                 .get(&tool.frame_id)
@@ -137,6 +140,16 @@ impl Page {
             Err(error) => return Err(error),
         };
         Ok(Call { page: self, tool, session, id, document, departures, since, started, options })
+    }
+
+    /// Asks for every call of wmcp's own to end.
+    pub fn cancel_calls(&self) {
+        let state = self.state();
+        for (id, call) in &state.calls {
+            if let Some(frame) = state.frames.get(&call.frame_id) {
+                self.shared.route.cancel(&frame.session, id);
+            }
+        }
     }
 
     /// Stops a script that hogs the page. True if there was one.
@@ -166,7 +179,7 @@ impl Call<'_> {
             biased;
             ending = self.page.wait_until(deadline, |state| self.ending(state)) => match ending {
                 Some(ending) => self.reply(ending).await,
-                None => self.give_up(self.options.timeout).await,
+                None => Box::pin(self.give_up(self.options.timeout)).await,
             },
             dialog = self.page.dialogs().next() => awaiting_dialog(&dialog),
             reply = self.watch_for_person() => reply,
@@ -229,8 +242,9 @@ impl Call<'_> {
                 self.cancel();
                 Reply::completed(Value::Null)
             }
-            Ending::Left(answer) => self.navigated(answer).await,
+            Ending::Left(answer) => Box::pin(self.navigated(answer)).await,
             Ending::Answered(Answer::Returned(output)) => Reply::completed(output),
+            Ending::Answered(Answer::ReturnedText { text, parsed }) => Reply::of_text(text, parsed),
             Ending::Answered(Answer::Oversized(bytes)) => {
                 let (size, limit) = (bytes.div_ceil(1 << 20), MAX_REPLY_BYTES >> 20);
                 let error = format!(
@@ -239,11 +253,11 @@ impl Call<'_> {
                 Reply { dropped_bytes: Some(bytes), ..Reply::ended(Status::Completed, error) }
             }
             Ending::Answered(Answer::Threw(thrown)) => {
-                Reply::ended(Status::Threw, self.describe(thrown).await)
+                Reply::ended(Status::Threw, Box::pin(self.describe(thrown)).await)
             }
             Ending::Answered(Answer::Cancelled(reason)) => Reply::ended(Status::Cancelled, reason),
             Ending::Answered(Answer::Failed(error)) if error.contains("cross-origin navigation") => {
-                self.navigated(None).await
+                Box::pin(self.navigated(None)).await
             }
             Ending::Answered(Answer::Failed(error)) => {
                 let submitted = self.page.state().journal.submitted(self.since).is_some();
@@ -328,7 +342,7 @@ impl Call<'_> {
         loop {
             tokio::time::sleep(POLL).await;
             unsubmitted &= self.is_unsubmitted();
-            if !self.is_idle().await {
+            if !Box::pin(self.is_idle()).await {
                 idle_since = Instant::now();
             } else if unsubmitted && self.options.submit_form {
                 match self
@@ -360,7 +374,7 @@ impl Call<'_> {
                 return awaiting(&format!(
                     "the form is filled in and waits for a person to submit it{advice}"
                 ));
-            } else if let Some((waiting_for, grace)) = self.sign_of_person().await
+            } else if let Some((waiting_for, grace)) = Box::pin(self.sign_of_person()).await
                 && idle_since.elapsed() >= grace
             {
                 return awaiting(waiting_for);
@@ -406,7 +420,9 @@ impl Call<'_> {
             self.cancel();
             return Reply::ended(
                 Status::Timeout,
-                format!("the page was stuck in a loop after {waited} ms, so its script was stopped"),
+                format!(
+                    "the page was stuck in a loop after {waited} ms, so its script was stopped. It may have done part of its work"
+                ),
             );
         }
         // A reply that held the page while it was serialized has arrived by now.
@@ -424,10 +440,16 @@ impl Call<'_> {
             self.page.shared.session.post("Page.stopLoading", json!({}));
         }
         let has_sent = self.page.state().journal.exchanges(self.since).any(Exchange::is_sent_data);
-        let caution = if has_sent { ". Data had been sent, so it may have taken effect" } else { "" };
+        let caution = if has_sent {
+            "Data had been sent, so it may have taken effect"
+        } else {
+            "The page may still have done it"
+        };
         Reply::ended(
             Status::Timeout,
-            format!("no reply within {waited} ms, so the call was cancelled; --timeout allows more{caution}"),
+            format!(
+                "no reply within {waited} ms, so the call was cancelled; --timeout allows more. {caution}"
+            ),
         )
     }
 

@@ -1,6 +1,7 @@
 //! Puts custom tools into a page. Their code comes through the debugger, so no content security policy stops it.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use wmcp_types::{Authorship, Reply, Spec, Tool};
@@ -22,6 +23,8 @@ pub trait CustomTools: Debug + Send + Sync {
     fn describe(&self, origin: &str, name: &str) -> Option<(Authorship, String)>;
     /// Told of every call of a saved tool.
     fn called(&self, origin: &str, name: &str, input: &Value, reply: &Reply);
+    /// Told in its place of a call that failed on a page which may be signed out, as `sign` says.
+    fn failed_signed_out(&self, _origin: &str, _name: &str, _reply: &Reply, _sign: &str) {}
 }
 
 fn without_end(body: &str) -> &str {
@@ -153,6 +156,11 @@ impl CustomToolset<'_> {
         let key = (origin.to_owned(), name.to_owned());
         let names = &mut self.page.state().unregistered;
         if withheld { !names.insert(key) } else { names.remove(&key) }
+    }
+
+    /// Where the page's custom tools come from.
+    pub fn source(self) -> Option<Arc<dyn CustomTools>> {
+        self.page.shared.options.custom.clone()
     }
 
     /// Passes the end of a call on to the library, if the tool is a custom one.

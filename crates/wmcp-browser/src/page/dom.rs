@@ -1,5 +1,6 @@
 //! Reads the elements and the text of all frames.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -83,6 +84,23 @@ impl Dom<'_> {
         };
         let node = session.send("DOM.describeNode", json!({"objectId": object})).await?;
         Ok(self.page.state().element(frame_id, &node["node"]["backendNodeId"]).ok_or(Value::Null))
+    }
+
+    /// The element and every node under it, through shadow roots.
+    pub async fn elements_within(self, element: &Element) -> Result<HashSet<Element>, BrowserError> {
+        let (session, object) = self.page.resolve(element).await?;
+        let tree = session
+            .send("DOM.describeNode", json!({"objectId": object, "depth": -1, "pierce": true}))
+            .await?;
+        let mut found = HashSet::new();
+        let mut unvisited = vec![&tree["node"]];
+        while let Some(node) = unvisited.pop() {
+            found.extend(self.page.state().element(&element.frame_id, &node["backendNodeId"]));
+            unvisited.extend(
+                ["children", "shadowRoots"].iter().filter_map(|kind| node[kind].as_array()).flatten(),
+            );
+        }
+        Ok(found)
     }
 
     /// With `everywhere`, in all frames and shadow roots. Otherwise in the main document alone.

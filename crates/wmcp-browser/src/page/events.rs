@@ -8,12 +8,12 @@ use tokio::time::Instant;
 use wmcp_types::Dialog;
 use wmcp_types::text::clip;
 
-use super::script::{EVENT_BINDING, SUBMIT_BINDING};
+use super::script::{CALL_BINDING, EVENT_BINDING, SUBMIT_BINDING};
 use super::{Shared, custom, faults, foreign, schemas};
-use crate::cdp::{DISCONNECTED, Event, Session, lock, text};
+use crate::cdp::{DISCONNECTED, Event, Session, lock, take, text};
 use crate::route::{RouteEvent, without_own_frames};
 use crate::state::journal::Entry;
-use crate::state::{FormIssue, Loading, OpenDialog, State};
+use crate::state::{FormIssue, Loading, OpenDialog, OpenedWindow, State};
 
 pub(super) fn listen(shared: &Arc<Shared>, session: &Session) {
     let shared = Arc::downgrade(shared);
@@ -74,7 +74,10 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
             state.dialog = Some((OpenDialog::read(&params), session));
         }
         "Page.javascriptDialogClosed" => state.dialog = None,
-        "Page.windowOpen" => state.new_tab = Some(clip(text(&params, "url"), 300)),
+        "Page.windowOpen" => state.note_window(OpenedWindow {
+            url: clip(text(&params, "url"), 300),
+            had_user_gesture: params["userGesture"] == true,
+        }),
         "Page.fileChooserOpened" => {
             state.file_chooser = state.element(text(&params, "frameId"), &params["backendNodeId"])
         }
@@ -103,6 +106,10 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
         "Runtime.bindingCalled" => {
             match (text(&params, "name"), wmcp_types::json::parse(text(&params, "payload"))) {
                 (SUBMIT_BINDING, Ok(held)) => state.journal.push(Entry::Submitted(held)),
+                (CALL_BINDING, Ok(mut told)) => match take(&mut told, "/text") {
+                    Value::String(returned) => state.returned_texts.note(returned),
+                    _ => state.journal.push(Entry::LaterWork),
+                },
                 (EVENT_BINDING, Ok(event)) => {
                     if let Ok(event) = serde_json::from_value(event) {
                         state.journal.push(Entry::ToolEvent(event));
@@ -146,13 +153,14 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
                 foreign::note_call(state, invocation, frame, tool, input);
             }
         }
-        RouteEvent::Answered { invocation, answer } if !state.calls.contains_key(&invocation) => {
-            foreign::note_answer(state, &invocation, answer)
-        }
         RouteEvent::Answered { invocation, answer } => {
-            if let Some(call) = state.calls.get_mut(&invocation) {
-                call.answer
-                    .get_or_insert((answer, state.frames.get(&call.frame_id).map(|frame| frame.document)));
+            let answer = state.returned_texts.restore(answer);
+            match state.calls.get_mut(&invocation) {
+                Some(call) => {
+                    let document = state.frames.get(&call.frame_id).map(|frame| frame.document);
+                    call.answer.get_or_insert((answer, document));
+                }
+                None => foreign::note_answer(state, &invocation, answer),
             }
         }
     }

@@ -49,7 +49,7 @@ impl SessionHistory<'_> {
 
     /// The address that the page has opened in a new tab since this was last asked.
     pub fn take_new_tab(self) -> Option<String> {
-        self.page.state().new_tab.take()
+        self.page.take_opened_windows().pop().map(|window| window.url)
     }
 
     /// Whether going back leads to a page of a site, and not to one that wmcp used to set the tab up.

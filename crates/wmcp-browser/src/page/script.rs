@@ -16,12 +16,14 @@ use crate::route::without_own_frames;
 
 /// Through this, a form tool reports what it held when it was submitted.
 pub(super) const SUBMIT_BINDING: &str = "wmcpSubmitted";
+/// Through this, the page tells what a call returned, and that it left work for later.
+pub(super) const CALL_BINDING: &str = "wmcpCall";
 pub(super) const EVENT_BINDING: &str = "wmcpToolEvent";
 /// How long a frame other than the main one may take to answer.
 const SUBFRAME_DEADLINE: Duration = Duration::from_secs(3);
 pub(super) const SCRIPT_DEADLINE: Duration = Duration::from_secs(10);
 
-const INSTRUMENTS: &str = concat!(
+pub(super) const INSTRUMENTS: &str = concat!(
     "(() => {\"use strict\";\n",
     include_str!("../scripts/owners.js"),
     include_str!("../scripts/timers.js"),
@@ -34,6 +36,7 @@ const INSTRUMENTS: &str = concat!(
     include_str!("../scripts/frameworks.js"),
     include_str!("../scripts/memory.js"),
     include_str!("../scripts/registry.js"),
+    include_str!("../scripts/calls.js"),
     include_str!("../scripts/forms.js"),
     include_str!("../scripts/direct.js"),
     include_str!("../scripts/unseen.js"),

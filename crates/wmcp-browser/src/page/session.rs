@@ -28,7 +28,9 @@ impl Shared {
         for method in ["Page.enable", "Runtime.enable", "Inspector.enable", "Audits.enable"] {
             commands.push((method, json!({})));
         }
-        commands.push(("Runtime.addBinding", json!({"name": script::SUBMIT_BINDING})));
+        for name in [script::SUBMIT_BINDING, script::CALL_BINDING] {
+            commands.push(("Runtime.addBinding", json!({"name": name})));
+        }
         if self.options.tool_events {
             commands.push(("Runtime.addBinding", json!({"name": script::EVENT_BINDING})));
         }

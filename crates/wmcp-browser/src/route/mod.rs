@@ -40,6 +40,11 @@ pub(crate) enum RouteEvent {
 
 pub(crate) enum Answer {
     Returned(Value),
+    /// It returned text, which Chromium read as JSON.
+    ReturnedText {
+        text: String,
+        parsed: Value,
+    },
     Oversized(usize),
     Threw(Thrown),
     /// The browser ended the call with this text; no code of the tool threw.

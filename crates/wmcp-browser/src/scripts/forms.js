@@ -17,12 +17,10 @@ function fieldValues() {
 }
 
 function installForms() {
-  const report = Reflect.get(window, "wmcpSubmitted");
-  Reflect.deleteProperty(window, "wmcpSubmitted");
+  const report = takeBinding("wmcpSubmitted");
   // Reported at once, because the submission may take the document away.
   const onSubmit = (/** @type {SubmitEvent} */ { target }) => {
-    if (target instanceof HTMLFormElement && attribute(target, "toolname"))
-      report?.(native.stringify(heldValues(target)));
+    if (target instanceof HTMLFormElement && attribute(target, "toolname")) report?.(heldValues(target));
   };
   window.addEventListener("submit", onSubmit, true);
   window.addEventListener("submit", holdClock, true);

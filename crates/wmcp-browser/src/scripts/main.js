@@ -108,6 +108,8 @@ const commands = {
     // Settling waits for this timer, by when the traversal has begun.
     setTimeout(() => {}, 100);
   },
+  drainTasks,
+  endLaterWork,
   shareTimeAmongCalls,
   stopSharingTime: () => void (callsShareTime = false),
   readElements,
@@ -161,6 +163,7 @@ if (!(Symbol.for("wmcp") in window)) {
   installRequests();
   installMemory();
   installRegistry();
+  installCalls();
   installForms();
   installUnseen();
   installRoute();

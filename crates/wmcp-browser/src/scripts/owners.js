@@ -25,6 +25,7 @@ const native = {
   sourceOf: Function.prototype.toString,
   Promise,
   MessageChannel,
+  postMessage: MessagePort.prototype.postMessage,
 };
 
 let observed = LOADING;
@@ -94,4 +95,14 @@ function wrap(holder, name, around) {
 /** @param {number} ms */
 function pause(ms) {
   return new native.Promise((resolve) => native.setTimeout(resolve, ms));
+}
+
+/**
+ * A way to send wmcp a message, taken before the page can see it. It is there only if wmcp asked for it.
+ * @param {string} name
+ */
+function takeBinding(name) {
+  const binding = Reflect.get(window, name);
+  Reflect.deleteProperty(window, name);
+  return binding && ((/** @type {object} */ message) => binding(native.stringify(message)));
 }

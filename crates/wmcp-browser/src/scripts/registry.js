@@ -16,6 +16,7 @@ function installRegistry() {
     const stack = new Error().stack ?? "";
     const isCustom = stack.includes("wmcp-custom:");
     removeCustom(name);
+    noteTask();
     const schemaDropped = whyDropped(tool?.inputSchema);
     const title = typeof tool?.title === "string" ? tool.title : undefined;
     const notes = { title, schemaDropped, outputSchema: asJson(tool?.outputSchema) };
@@ -44,39 +45,6 @@ function installRegistry() {
     }
   });
   watchForLegacyApi();
-}
-
-/** The calls under way that nobody is recording, and the owner of their work. */
-const unrecorded = { calls: 0, owner: BACKGROUND };
-
-/**
- * Lets a call that nobody records own its work all the same, so that waiting for a person can be told from being slow.
- * @param {Function} execute
- */
-function followed(execute) {
-  return new Proxy(execute, {
-    apply(...call) {
-      holdClock();
-      const packed = call[2][0]?.["wmcp:input"];
-      if (typeof packed === "string") call[2][0] = JSON.parse(packed);
-      if (observed <= LOADING) {
-        observe(++lastOwner);
-        Object.assign(unrecorded, { calls: 0, owner: observed });
-        fieldsBefore = fieldValues();
-      }
-      const owner = unrecorded.owner;
-      if (observed !== owner) return Reflect.apply(...call);
-      unrecorded.calls += 1;
-      const end = () => observed === owner && --unrecorded.calls === 0 && observe(BACKGROUND);
-      let result;
-      try {
-        return (result = Reflect.apply(...call));
-      } finally {
-        if (result instanceof native.Promise) result.then(end, end);
-        else end();
-      }
-    },
-  });
 }
 
 /** @param {unknown} schema */

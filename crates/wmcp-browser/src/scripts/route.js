@@ -1,11 +1,6 @@
 // Lists and calls this frame's tools as an in-page agent would, and reports the events of calls.
 
-/** Taken before the page can see them. Each is there only if wmcp asked for it. */
-const [tellRoute, tellToolEvent] = ["wmcpRoute", "wmcpToolEvent"].map((name) => {
-  const binding = Reflect.get(window, name);
-  Reflect.deleteProperty(window, name);
-  return binding && ((/** @type {object} */ message) => binding(native.stringify(message)));
-});
+const [tellRoute, tellToolEvent] = ["wmcpRoute", "wmcpToolEvent"].map(takeBinding);
 /** Chromium answers for a form as soon as it is submitted, a moment before the next page is asked for. */
 const FORM_NAVIGATION_MS = 1000;
 

@@ -169,7 +169,7 @@ async function inOwnTasks(tasks) {
   for (const task of tasks) {
     await new native.Promise((resolve) => {
       channel.port1.onmessage = () => (native.queueMicrotask(() => resolve(null)), task());
-      channel.port2.postMessage(null);
+      Reflect.apply(native.postMessage, channel.port2, [null]);
     });
   }
   channel.port1.close();

@@ -25,6 +25,14 @@ const UNSEEN_ACTS = [
   ["messaged a worker or another tab", "BroadcastChannel", "postMessage"],
 ];
 
+/** Those that may outlast the document. */
+const LASTING_ACTS = [
+  "used the clipboard",
+  "opened a window or a download",
+  "wrote to a cache or a file",
+  "messaged a worker or another tab",
+];
+
 /** @type {Set<string>} */
 const unseenActs = new Set();
 /** The `n` attribute of each marker that entered the document. @type {Set<string>} */

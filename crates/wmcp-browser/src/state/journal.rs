@@ -34,6 +34,8 @@ pub(crate) enum Entry {
     /// What a form tool held when it was submitted.
     Submitted(Value),
     ToolEvent(ToolEvent),
+    /// A call that nobody records has replied, and its work goes on.
+    LaterWork,
 }
 
 pub(crate) struct Exchange {
@@ -135,6 +137,10 @@ impl Journal {
 
     pub fn since(&self, mark: Mark) -> impl Iterator<Item = &Entry> {
         self.entries.iter().skip(mark.0.saturating_sub(self.dropped))
+    }
+
+    pub fn has_later_work(&self, mark: Mark) -> bool {
+        self.since(mark).any(|entry| matches!(entry, Entry::LaterWork))
     }
 
     pub fn overflowed_since(&self, mark: Mark) -> bool {

@@ -6,6 +6,7 @@ mod foreign;
 mod form_issue;
 pub(crate) mod journal;
 mod logs;
+mod returned;
 mod stub;
 mod tool;
 
@@ -26,6 +27,7 @@ use self::journal::Journal;
 pub use self::journal::ToolEvent;
 use self::logs::LogBuffer;
 pub use self::logs::{ConsoleMessage, NetworkRecord};
+use self::returned::ReturnedTexts;
 pub use self::stub::{RequestMatch, Stub, StubAnswer};
 pub use self::tool::LiveTool;
 use crate::cdp::Session;
@@ -35,6 +37,8 @@ use crate::route::Answer;
 const NAVIGATION_START: Duration = Duration::from_secs(1);
 /// How long the `load` event is awaited once the document is parsed. One stalled image must not stall us.
 const LOAD_AFTER_PARSE: Duration = Duration::from_secs(3);
+
+const KEPT_WINDOWS: usize = 5;
 
 pub(crate) type RequestTest = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 
@@ -62,8 +66,10 @@ pub(crate) struct State {
     pub unregistered: BTreeSet<(String, String)>,
     /// The input element for which a file chooser was about to open.
     pub file_chooser: Option<Element>,
-    /// The address that the page last opened in a new tab.
-    pub new_tab: Option<String>,
+    pub opened_windows: Vec<OpenedWindow>,
+    /// The id of the tab that opened this one.
+    pub opener: Option<String>,
+    pub returned_texts: ReturnedTexts,
     /// Picks the request whose answer is to be lost.
     pub ack_to_drop: Option<RequestTest>,
     /// Each with the number of requests that it has taken. A later one wins.
@@ -107,6 +113,14 @@ pub(crate) enum Loading {
     Requested(Instant),
     Started,
     Parsed(Instant),
+}
+
+/// A window that a page asked for.
+#[derive(Debug, Clone)]
+pub struct OpenedWindow {
+    pub url: String,
+    /// Without one, the browser blocks it unless the site may open popups.
+    pub had_user_gesture: bool,
 }
 
 pub(crate) struct PendingCall {
@@ -161,7 +175,9 @@ impl State {
             accept_dialogs: false,
             ack_to_drop: None,
             stubs: Vec::new(),
-            new_tab: None,
+            opened_windows: Vec::new(),
+            opener: None,
+            returned_texts: ReturnedTexts::default(),
             scripts: Vec::new(),
             leaving: false,
             departures: 0,
@@ -182,6 +198,13 @@ impl State {
         self.leaving = true;
         self.departures += 1;
         self.departed = Instant::now();
+    }
+
+    pub fn note_window(&mut self, window: OpenedWindow) {
+        if self.opened_windows.len() == KEPT_WINDOWS {
+            self.opened_windows.remove(0);
+        }
+        self.opened_windows.push(window);
     }
 
     pub fn main(&self) -> &Frame {

@@ -65,7 +65,11 @@ const ENVELOPE: &str = "status code message msg reason detail details hint error
 
 /// A field by its name without case or separators.
 pub(super) fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
-    fields.iter().find(|(key, _)| squashed(key) == name).map(|(_, value)| value)
+    let is_named = |key: &str| {
+        let letters = key.bytes().filter(|byte| !matches!(byte, b'_' | b'-'));
+        letters.map(|byte| byte.to_ascii_lowercase()).eq(name.bytes())
+    };
+    fields.iter().find(|(key, _)| is_named(key)).map(|(_, value)| value)
 }
 
 fn squashed(key: &str) -> String {

@@ -1,26 +1,36 @@
 //! Calls a tool of a tab. A call that waits for a person is answered at once, and goes on by itself.
+//!
+//! The rare branches of this path are boxed, since a future is copied whole each time it is moved.
 
+mod openers;
 mod reply;
 mod trial;
+mod validate;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
-use wmcp_schema::Validity;
+use wmcp_browser::LaterWork;
 use wmcp_types::{Reply, Status, ToolKind};
 use wmcp_verify::trial::{Trial, Wait};
 
+pub(crate) use self::reply::prepare_output;
 use self::trial::Observation;
-use crate::error::describe;
+use self::validate::validate;
 use crate::news::Inbox;
 use crate::results::{CallResult, FinishedCall};
 use crate::tabs::Tab;
 use crate::tabs::catalog::PageTool;
-use crate::{Caller, RelayError, RelayOptions, Validate};
+use crate::{Caller, RelayError, RelayOptions};
 
 const LISTED_EFFECTS: usize = 20;
+/// A route mounts within this time of a reply. Timers that are due later are toasts and the like.
+const LATER_TIMERS: Duration = Duration::from_secs(1);
+const TIMED_OUT: &str =
+    "Read the page before you call it again. `timeout` on webmcp_call_tool gives a call longer.";
 
 /// What the request is answered with.
 type FirstReply = Result<(Reply, Option<Observation>), RelayError>;
@@ -32,30 +42,63 @@ pub(crate) struct ToolCall {
     pub input: Value,
     /// The registry's entry that led to the tool, if one did. A success counts as a use of it.
     pub entry_id: Option<String>,
+    pub patience: Patience,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    /// For the reply, if it is not the relay's.
+    pub timeout: Option<Duration>,
+    /// After the reply, wait for the call's short timers too, and not only for its tasks and requests.
+    pub awaits_timers: bool,
+}
+
+impl Patience {
+    pub fn within(timeout: Option<Duration>) -> Self {
+        Self { timeout, awaits_timers: true }
+    }
 }
 
 impl ToolCall {
+    pub fn new(tab: Arc<Tab>, tool: Arc<PageTool>, input: Value) -> Self {
+        Self { tab, tool, input, entry_id: None, patience: Patience::within(None) }
+    }
+
     /// A failure of the tool is a result. An error means that it was not called.
     /// If it waits for a person, its end goes to `inbox`.
     pub async fn make(self, caller: &Caller<'_>, inbox: &Inbox) -> Result<CallResult, RelayError> {
-        let warning = validate(&self.tool, &self.input, self.tab.options())?;
+        let warnings = validate(&self.tool, &self.input, self.tab.options())?;
         self.tab.check_no_dialog()?;
-        self.get_consent(caller).await?;
+        if self.tool.live.tool.annotations.consequential_hint && !self.tab.options().allow_consequential {
+            Box::pin(self.get_consent(caller)).await?;
+        }
         if caller.cancel.is_cancelled() {
             return Err(RelayError::Cancelled);
         }
+        let page = &self.tab.page;
+        let (before, url, since) = (self.tab.last_catalog(), page.url(), page.timeline().now());
         let (sender, first) = oneshot::channel();
         // In a task of its own, since it may outlast the request.
         tokio::spawn(self.clone().run(caller.cancel.clone(), sender, inbox.clone()));
         let (reply, observation) = first.await.map_err(|_| RelayError::Cancelled)??;
-        Ok(self.result(reply, observation, warning))
+        if reply.status == Status::Completed || reply.status == Status::Navigated {
+            let later = if reply.status == Status::Completed && observation.is_none() {
+                let horizon = if self.patience.awaits_timers || page.url() != url {
+                    LATER_TIMERS
+                } else {
+                    Duration::ZERO
+                };
+                page.unless_dialog(page.await_later_work(&self.tool.live, since, horizon)).await
+            } else {
+                None
+            };
+            openers::note(&self, &before, later.unwrap_or(LaterWork::MayHaveWritten)).await;
+        }
+        Ok(self.result(reply, observation, warnings))
     }
 
     async fn get_consent(&self, caller: &Caller<'_>) -> Result<(), RelayError> {
         let Self { tab, tool, input, .. } = self;
-        if !tool.live.tool.annotations.consequential_hint || tab.options().allow_consequential {
-            return Ok(());
-        }
         caller.confirm(&tool.live, input).await?;
         if tab.catalog().await.tools.iter().any(|now| Arc::ptr_eq(now, tool)) {
             Ok(())
@@ -65,9 +108,10 @@ impl ToolCall {
     }
 
     async fn run(self, cancel: CancellationToken, first: oneshot::Sender<FirstReply>, inbox: Inbox) {
-        let Self { tab, tool, input, .. } = &self;
+        let Self { tab, tool, input, patience, .. } = &self;
+        let timeout = patience.timeout.unwrap_or(tab.options().timeout);
         self.stop_earlier_fills();
-        let (call, reply, observation) = match trial::run(tab, &tool.live, input, &cancel).await {
+        let (call, reply, observation) = match trial::run(tab, &tool.live, input, timeout, &cancel).await {
             Ok(trial) => trial,
             Err(error) => return drop(first.send(Err(error))),
         };
@@ -78,7 +122,7 @@ impl ToolCall {
         let stop = CancellationToken::new();
         tab.state().waiting.push((tool.name.clone(), stop.clone()));
         let _ = first.send(Ok((reply, observation)));
-        inbox.push(self.await_person(&call, &stop).await);
+        inbox.push(Box::pin(self.await_person(&call, &stop)).await);
         stop.cancel();
         tab.state().waiting.retain(|(_, stop)| !stop.is_cancelled());
         tab.call_ended.notify_waiters();
@@ -101,11 +145,12 @@ impl ToolCall {
             Some(reply) => self.with_navigation(reply),
             None => Reply::ended(Status::Cancelled, "a later call filled the form again"),
         };
-        let reply = reply::for_agent(last, &self.tool.live, &self.input, self.tab.options());
+        let mut reply = reply::for_agent(last, &self.tool.live, &self.input, self.tab.options());
         if reply.failure.is_none() {
             self.count_use(&self.tool.registry_id);
         }
-        FinishedCall { reply, input: self.input.clone() }
+        reply.prepare_for_model();
+        FinishedCall { reply, input: self.input.clone(), page_id: self.tab.id }
     }
 
     fn with_navigation(&self, reply: Reply) -> Reply {
@@ -120,8 +165,8 @@ impl ToolCall {
         self.tab.context.records.update_registry(|registry| registry.note_use(entry_id));
     }
 
-    fn result(&self, reply: Reply, observation: Option<Observation>, warning: Option<String>) -> CallResult {
-        let Self { tab, tool, input, entry_id } = self;
+    fn result(&self, reply: Reply, observation: Option<Observation>, warnings: Vec<String>) -> CallResult {
+        let Self { tab, tool, input, entry_id, .. } = self;
         let options = tab.options();
         let status = reply.status;
         let mut result = CallResult {
@@ -129,7 +174,8 @@ impl ToolCall {
             code: None,
             next: None,
             stale_suspect: tool.authorship(options).is_some_and(|authorship| authorship.stale_suspect),
-            warnings: Vec::from_iter(warning),
+            warnings,
+            page_id: None,
             state: Vec::new(),
             effects: None,
             unobserved: Vec::new(),
@@ -140,7 +186,9 @@ impl ToolCall {
             result.code = Some(lost.code());
             result.reply.error = Some(lost.to_string());
         }
-        if status == Status::AwaitingUser {
+        if status == Status::Timeout {
+            result.next = Some(TIMED_OUT.into());
+        } else if status == Status::AwaitingUser {
             result.next = Some(waiting_advice(options));
         } else if result.reply.failure.is_none() {
             self.count_use(entry_id.as_ref().unwrap_or(&tool.registry_id));
@@ -165,24 +213,4 @@ fn waiting_advice(options: &RelayOptions) -> String {
         options.browser_tool_named("take_snapshot"),
         options.browser_tool_named("click"),
     )
-}
-
-/// The warning about an input that is let through all the same.
-fn validate(tool: &PageTool, input: &Value, options: &RelayOptions) -> Result<Option<String>, RelayError> {
-    let is_strict = tool.live.tool.authorship.is_some_and(|authorship| authorship.strict);
-    let mode = if is_strict { Validate::Strict } else { options.validate };
-    let Some(gate) = tool.gate.as_ref().filter(|_| mode != Validate::Off) else { return Ok(None) };
-    if is_strict && let Some(objection) = gate.schema().unlisted_field(input) {
-        return Err(RelayError::Arguments(objection));
-    }
-    match (gate.check(input), mode) {
-        (Validity::Valid, _) => Ok(None),
-        (Validity::Invalid(problems), Validate::Lenient | Validate::Strict)
-        | (Validity::Doubtful(problems), Validate::Strict) => Err(RelayError::Invalid(problems)),
-        (Validity::Invalid(problems) | Validity::Doubtful(problems), _) => Ok(Some(format!(
-            "The input was sent, though it fails the tool's {}: {}",
-            problems[0].keyword,
-            describe(&problems)
-        ))),
-    }
 }

@@ -1,17 +1,17 @@
-//! A page's reply as an agent gets it: a true status, images as images, and no more than fits.
+//! A page's reply as an agent gets it: a true status, the output as it was returned, and images as images.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use wmcp_browser::LiveTool;
 use wmcp_judge::claim::{Question, structural_refusal};
-use wmcp_types::json::{depth, plain};
+use wmcp_types::json::depth;
 use wmcp_types::text::clip;
 use wmcp_types::{Navigation, Reply, Status};
 
 use crate::RelayOptions;
 use crate::results::{CallStatus, ToolReply};
-use crate::text::{UNTRUSTED, truncate};
+use crate::text::UNTRUSTED;
 
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const UNANSWERED: &str = "the form was submitted and may have taken effect, but the page gave no reply. Read the page before calling it again";
@@ -22,15 +22,9 @@ const MAX_IMAGES: usize = 8;
 /// Many clients cannot parse JSON that is nested much deeper.
 const MAX_DEPTH: usize = 60;
 
-pub(super) fn for_agent(
-    mut reply: Reply,
-    live: &LiveTool,
-    input: &Value,
-    options: &RelayOptions,
-) -> ToolReply {
-    let mut images = Vec::new();
-    take_images(&mut reply.output, &mut images);
+pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &RelayOptions) -> ToolReply {
     let (failure, error) = failure(&reply, live, input, options).unzip();
+    let reply = reply.verbatim();
     let status = match reply.status {
         Status::AwaitingUser => CallStatus::AwaitingUser,
         Status::Cancelled => CallStatus::Canceled,
@@ -43,23 +37,34 @@ pub(super) fn for_agent(
         next: (reply.status == Status::Navigated && failure.is_none()).then(|| NAVIGATED.into()),
         waiting: None,
         output: None,
-        truncated: None,
         navigation: reply.navigation,
         tool: live.tool.name.clone(),
         origin: live.origin.clone(),
         notice: UNTRUSTED,
-        images,
         failure,
     };
     if status == CallStatus::AwaitingUser {
         result.waiting = reply.error;
     } else if !reply.output.is_null() || failure.is_none() {
-        let (text, notice) = truncate(plain(&reply.output), options.max_output);
-        let fits = notice.is_none() && depth(&reply.output) <= MAX_DEPTH;
-        result.output = Some(if fits { reply.output } else { text.into() });
-        result.truncated = notice;
+        result.output = Some(reply.output);
     }
     result
+}
+
+impl ToolReply {
+    pub fn prepare_for_model(&mut self) -> Vec<(String, String)> {
+        self.output.as_mut().map(prepare_output).unwrap_or_default()
+    }
+}
+
+/// Makes an output one that any client takes. Returns its images: the media type and the base64 of each.
+pub(crate) fn prepare_output(output: &mut Value) -> Vec<(String, String)> {
+    let mut images = Vec::new();
+    take_images(output, &mut images);
+    if depth(output) > MAX_DEPTH {
+        *output = output.to_string().into();
+    }
+    images
 }
 
 /// Its kind and its message, if the call failed.

@@ -1,6 +1,7 @@
 //! Makes a call, and with `--effects` observes it. Without, nothing is read from the page before it.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -26,20 +27,32 @@ pub(super) async fn run<'a>(
     tab: &'a Tab,
     tool: &'a LiveTool,
     input: &Value,
+    timeout: Duration,
     cancel: &CancellationToken,
 ) -> Result<(Trial<'a>, Reply, Option<Observation>), RelayError> {
     let page = &tab.page;
-    if !tab.options().effects {
-        let (trial, reply) = call(tab, tool, input, Observing::Off, cancel).await?;
-        if reply.status == Status::Navigated {
-            page.unless_dialog(page.await_start_up()).await;
-        }
-        return Ok((trial, reply, None));
+    let options = |observing| TrialOptions { observing, ..TrialOptions::new(timeout) };
+    if tab.options().effects {
+        return Box::pin(observed(tab, tool, input, options(Observing::Alone), cancel)).await;
     }
+    let (trial, reply) = call(tab, tool, input, options(Observing::Off), cancel).await?;
+    if reply.status == Status::Navigated {
+        Box::pin(page.unless_dialog(page.await_start_up())).await;
+    }
+    Ok((trial, reply, None))
+}
+
+async fn observed<'a>(
+    tab: &'a Tab,
+    tool: &'a LiveTool,
+    input: &Value,
+    options: TrialOptions,
+    cancel: &CancellationToken,
+) -> Result<(Trial<'a>, Reply, Option<Observation>), RelayError> {
     // Effects can be told apart only while calls take turns.
     let mut turn = tab.noise.lock().await;
     let noise = present_noise(tab, &mut turn).await?;
-    let (mut trial, reply) = call(tab, tool, input, Observing::Alone, cancel).await?;
+    let (mut trial, reply) = call(tab, tool, input, options, cancel).await?;
     let recording = trial.finish(reply, Settling::Faithful).await;
     let reply = recording.reply.clone();
     let outcome =
@@ -67,19 +80,21 @@ async fn call<'a>(
     tab: &'a Tab,
     tool: &'a LiveTool,
     input: &Value,
-    observing: Observing,
+    options: TrialOptions,
     cancel: &CancellationToken,
 ) -> Result<(Trial<'a>, Reply), RelayError> {
-    let options = TrialOptions { observing, ..TrialOptions::new(tab.options().timeout) };
     let ready = Trial::read_state(&tab.page, Cow::Borrowed(tool), options).await?;
     if cancel.is_cancelled() {
         return Err(RelayError::Cancelled);
     }
+    if tab.options().user_gesture {
+        Box::pin(tab.page.lend_user_gesture(tool)).await;
+    }
     let trial = ready.call(input).await?;
     let reply = match cancel.run_until_cancelled(trial.reply(Wait::UntilPerson)).await {
         Some(reply) => reply,
-        None => trial.abandon("the client cancelled the call").await,
+        None => Box::pin(trial.abandon("the client cancelled the call")).await,
     };
-    tab.page.custom_tools().report_call(tool, input, &reply);
+    wmcp_verify::custom::report_call(&tab.page, tool, input, &reply).await;
     Ok((trial, reply))
 }

@@ -1,6 +1,6 @@
 //! What an agent does to a page with the mouse, the keyboard and files.
 
-use super::view::element;
+use super::snapshot::element;
 use crate::RelayError;
 use crate::request::chrome::{Action, Field};
 use crate::tabs::Tab;

@@ -4,24 +4,12 @@ use wmcp_browser::{ConsoleMessage, NetworkRecord};
 use wmcp_schema::regex;
 use wmcp_types::text::{clip, escape_hidden};
 
+use super::paged;
 use crate::request::chrome::LogFilter;
 use crate::tabs::Tab;
 use crate::{Answer, RelayError, RelayOptions};
 
 const SHOWN_BODY: usize = 10_000;
-
-/// One page of a list.
-fn paged(heading: &str, lines: &[String], filter: &LogFilter) -> Answer {
-    let size = filter.page_size.unwrap_or(lines.len()).max(1);
-    let start = filter.page_index.saturating_mul(size).min(lines.len());
-    let shown = &lines[start..start.saturating_add(size).min(lines.len())];
-    let range = if shown.is_empty() {
-        format!("None shown, of {}.", lines.len())
-    } else {
-        format!("Showing {}-{} of {}.", start + 1, start + shown.len(), lines.len())
-    };
-    Answer::text(format!("## {heading}\n{range}\n{}", shown.join("\n")))
-}
 
 fn is_wanted(filter: &LogFilter, kind: &String, is_old: bool) -> bool {
     (filter.with_old || !is_old) && (filter.kinds.is_empty() || filter.kinds.contains(kind))
@@ -41,7 +29,7 @@ pub(super) fn list_console(tab: &Tab, filter: &LogFilter, with_stacks: bool) -> 
     let mut messages = tab.page.logs().console();
     messages.retain(|message| is_wanted(filter, &message.kind, message.is_old));
     let lines: Vec<String> = messages.iter().map(|message| console_line(message, with_stacks)).collect();
-    paged("Console messages", &lines, filter)
+    Answer::text(paged("Console messages", &lines, &filter.paging))
 }
 
 pub(super) fn console_message(tab: &Tab, id: Option<u64>) -> Result<Answer, RelayError> {
@@ -65,7 +53,7 @@ pub(super) fn list_network(tab: &Tab, filter: &LogFilter) -> Answer {
     let mut records = tab.page.logs().network();
     records.retain(|record| is_wanted(filter, &record.kind, record.is_old));
     let lines: Vec<String> = records.iter().map(network_line).collect();
-    paged("Network requests", &lines, filter)
+    Answer::text(paged("Network requests", &lines, &filter.paging))
 }
 
 /// Without an id, the latest.

@@ -5,53 +5,76 @@ mod input;
 mod logs;
 mod pages;
 mod script;
+mod snapshot;
 mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-
-use crate::news::Inbox;
-use crate::request::chrome::{Action, ChromeRequest, PageCommand};
+use crate::request::chrome::{Action, ChromeRequest, Outline, PageCommand, Paging};
 use crate::selection::Selection;
+use crate::session::Session;
 use crate::tabs::Tab;
-use crate::text::{UNTRUSTED, truncate};
+use crate::text::UNTRUSTED;
 use crate::{Answer, RelayError};
 
 /// How long a call that waited for a person gets to end, after an action that may have answered it.
 const ENDING_CALL: Duration = Duration::from_secs(1);
 
-pub(crate) async fn answer(
-    selection: &Selection,
-    inbox: &Inbox,
-    request: ChromeRequest,
-) -> Result<Answer, RelayError> {
+pub(crate) async fn answer(session: &Session, request: ChromeRequest) -> Result<Answer, RelayError> {
+    let Session { selection, inbox, kept, .. } = session;
+    let limit = session.options().max_output;
     let (tab, answer) = run(selection, request).await?;
-    let (text, notice) = truncate(answer.text, tab.options().max_output);
-    let mut sections = vec![text];
-    sections.extend(notice);
-    let news = inbox.take_news(&tab).await;
+    let news = inbox.take_news(selection, &tab).await;
+    let mut ending = format!("\n{UNTRUSTED}");
     if !news.is_empty() {
-        sections.push(format!("## Meanwhile\n{:#}", json!(news)));
+        let news = kept.fit(Answer::json(&news).without_variables(), limit / 2);
+        ending = format!("\n## Meanwhile\n{}{ending}", news.text);
     }
-    sections.push(UNTRUSTED.into());
-    Ok(Answer { text: sections.join("\n"), ..answer })
+    let answer = answer.without_variables();
+    let text = kept.fit_text(answer.text, limit.saturating_sub(ending.chars().count()));
+    Ok(Answer { text: text + &ending, ..answer })
 }
 
 /// Also gives the tab that the answer is about.
 async fn run(selection: &Selection, request: ChromeRequest) -> Result<(Arc<Tab>, Answer), RelayError> {
-    match request {
+    let (page, command) = match request {
+        ChromeRequest::Page { page, command } => (page, command),
         ChromeRequest::Tabs(command) => {
             let (tab, done) = pages::run(selection, command).await?;
-            Ok((tab, Answer::text(format!("{done}{}", pages::list(selection).await))))
+            let text = format!("{done}{}", pages::list(selection, &tab).await);
+            return Ok((tab, Answer::text(text)));
         }
-        ChromeRequest::Page { page, command } => {
-            let tab = selection.resolve(page).await?;
-            let answer = on_page(selection, &tab, command).await?;
-            Ok((tab, answer))
+    };
+    let tab = selection.resolve(page).await?;
+    let acts = matches!(
+        command,
+        PageCommand::Act { .. } | PageCommand::HandleDialog { .. } | PageCommand::Evaluate(_)
+    );
+    let answer = on_page(selection, &tab, command).await;
+    let Some(opener) = selection.tabs.hand_back(&tab).await else { return Ok((tab, answer?)) };
+    let mut answer = match answer {
+        Err(RelayError::Browser(_)) if acts => Answer::text("The popup closed during the action."),
+        Err(RelayError::Browser(_)) => {
+            return Err(RelayError::PopupClosed { popup: tab.id, opener: opener.id });
         }
-    }
+        answer => answer?,
+    };
+    answer.text += &format!("\n{}", pages::list(selection, &opener).await);
+    Ok((opener, answer))
+}
+
+/// One page of a list.
+fn paged(heading: &str, lines: &[String], paging: &Paging) -> String {
+    let size = paging.size.unwrap_or(lines.len()).max(1);
+    let start = paging.index.saturating_mul(size).min(lines.len());
+    let shown = &lines[start..start.saturating_add(size).min(lines.len())];
+    let range = if shown.is_empty() {
+        format!("None shown, of {}.", lines.len())
+    } else {
+        format!("Showing {}-{} of {}.", start + 1, start + shown.len(), lines.len())
+    };
+    format!("## {heading}\n{range}\n{}", shown.join("\n"))
 }
 
 async fn on_page(selection: &Selection, tab: &Tab, command: PageCommand) -> Result<Answer, RelayError> {
@@ -71,13 +94,13 @@ async fn on_page(selection: &Selection, tab: &Tab, command: PageCommand) -> Resu
             let work = logs::network_request(tab, id, request_file.as_deref(), response_file.as_deref());
             without_dialog(tab, work).await
         }
-        PageCommand::Snapshot { verbose, file } => {
-            without_dialog(tab, view::take_snapshot(tab, verbose, file.as_deref())).await
+        PageCommand::Snapshot(outline) => {
+            without_dialog(tab, snapshot::answer(&selection.tabs, tab, &outline)).await
         }
         PageCommand::Screenshot(capture) => without_dialog(tab, view::take_screenshot(tab, &capture)).await,
         PageCommand::Emulate(emulate) => without_dialog(tab, emulate::apply(tab, emulate)).await,
         PageCommand::WaitFor { texts, only_visible, timeout } => {
-            without_dialog(tab, view::wait_for(tab, &texts, only_visible, timeout)).await
+            without_dialog(tab, view::wait_for(&selection.tabs, tab, &texts, only_visible, timeout)).await
         }
         PageCommand::Act { action, with_snapshot } => {
             without_dialog(tab, act(selection, tab, Some(&action), with_snapshot)).await
@@ -127,11 +150,12 @@ async fn act(
         tab.options().check_origin(&tab.page.url())?;
         text += &format!("\nThe page went to {}", tab.page.url());
     }
-    if !selection.tabs.refresh().await.is_empty() {
-        text += &format!("\nIt opened a new tab.\n{}", pages::list(selection).await);
+    selection.tabs.refresh().await;
+    if !tab.state().new_popups.is_empty() {
+        text += &format!("\nIt opened a new tab.\n{}", pages::list(selection, tab).await);
     }
     if with_snapshot {
-        text += &format!("\n{}", view::snapshot(tab, false).await?);
+        text += &format!("\n{}", snapshot::take(&selection.tabs, tab, &Outline::default()).await?);
     }
     Ok(Answer::text(text))
 }

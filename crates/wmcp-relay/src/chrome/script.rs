@@ -3,7 +3,7 @@
 use serde_json::Value;
 use wmcp_browser::{BrowserError, Element};
 
-use super::view::element;
+use super::snapshot::element;
 use crate::request::chrome::Evaluate;
 use crate::tabs::Tab;
 use crate::{Answer, RelayError, RelayOptions};

@@ -2,21 +2,20 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use rmcp::RoleServer;
 use rmcp::model::{
     CallToolRequestParams, ElicitRequest, ElicitRequestParams, InputRequest, InputRequiredResult,
-    ProtocolVersion,
 };
 use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 
+use crate::consent::PATIENCE;
 use crate::sync::lock;
 use crate::{Decision, Person};
 
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
 const KEY: &str = "confirm";
 
 /// The questions that went out in replies: by a random ticket, what each is about and when it was asked.
@@ -76,6 +75,11 @@ impl<'a> Elicitation<'a> {
 }
 
 impl Person for Elicitation<'_> {
+    fn answered_subject(&self) -> Option<String> {
+        let ticket = self.request.request_state.as_ref()?;
+        Some(lock(&self.questions.0).get(ticket).map(|(subject, _)| subject.clone()).unwrap_or_default())
+    }
+
     fn confirm(&self, question: String, subject: String) -> BoxFuture<'_, Decision> {
         Box::pin(async move {
             let capability =
@@ -85,11 +89,7 @@ impl Person for Elicitation<'_> {
             let Some(params) = serde_json::from_value(form).ok().filter(|_| has_forms) else {
                 return Decision::Unreachable;
             };
-            if self
-                .context
-                .protocol_version()
-                .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
-            {
+            if super::is_stateless(self.context) {
                 return self.ask_in_reply(params, subject);
             }
             match self.context.peer.create_elicitation_with_timeout(params, Some(PATIENCE)).await {

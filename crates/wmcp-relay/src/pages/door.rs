@@ -5,7 +5,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 
 use super::error::Failure;
@@ -43,6 +43,11 @@ impl Door {
 
 pub async fn answer(mut stream: UnixStream, result: Result<Value, Failure>) {
     let _ = stream.write_all(format!("{}\n", json!(result)).as_bytes()).await;
+}
+
+/// Returns once the process that sent a request has ended. It sends nothing more until then.
+pub async fn hang_up(stream: &mut UnixStream) {
+    let _ = stream.read_u8().await;
 }
 
 /// Reads one request from a process of this user.

@@ -13,7 +13,7 @@ use wmcp_types::{OpenPage, Source};
 use wmcp_verify::custom::Prover;
 use wmcp_verify::{Secrets, Session, SessionOptions, SiteOptions};
 
-use super::door::{Door, answer, receive};
+use super::door::{Door, answer, hang_up, receive};
 use super::error::{Failure, PageError};
 use super::{Action, PageCopy, Request, process};
 use crate::Workshop;
@@ -120,9 +120,9 @@ impl Host<'_> {
         let reception = Reception { description, queue, close };
         let idle = self.options.idle;
         let work = async {
-            while let Ok(Some((request, stream))) = tokio::time::timeout(idle, queued.recv()).await {
+            while let Ok(Some((request, mut stream))) = tokio::time::timeout(idle, queued.recv()).await {
                 let is_copy = matches!(request.action, Action::Copy);
-                let mut result = self.perform(request).await;
+                let mut result = self.perform(request, hang_up(&mut stream)).await;
                 if let Some(result) = result.as_mut().ok().filter(|_| !is_copy) {
                     Secrets::default().redact_result(result);
                 }
@@ -141,7 +141,12 @@ impl Host<'_> {
         }
     }
 
-    async fn perform(&mut self, Request { action, terms, .. }: Request) -> Result<Value, PageError> {
+    /// `stop` returns if the command that asked has ended.
+    async fn perform(
+        &mut self,
+        Request { action, terms, .. }: Request,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Value, PageError> {
         let workshop = &self.options.workshop;
         if let Some(root) = terms.library {
             workshop.switch_to(Library::at(root));
@@ -186,7 +191,7 @@ impl Host<'_> {
                     convention: &site.convention,
                     ignored: &site.ignored,
                 };
-                json!(workshop.register(&prover, &draft).await?)
+                json!(workshop.register_until(&prover, &draft, stop).await?)
             }
             Action::Unregister { name, delete } => json!(workshop.unregister(page, &name, delete).await?),
         })

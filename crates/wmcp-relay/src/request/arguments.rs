@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::RelayError;
+use crate::tabs::PageId;
 
 const MAX_TIMEOUT_MS: u64 = 86_400_000;
 
@@ -56,9 +57,18 @@ impl Arguments<'_> {
         self.number(name).map(|number| number as u64)
     }
 
+    pub fn page(self) -> Result<Option<PageId>, RelayError> {
+        match self.number("pageId") {
+            Some(id) if id < 0.0 || id.fract() != 0.0 => {
+                Err(RelayError::Arguments(format!("there is no page {id}")))
+            }
+            _ => Ok(self.count("pageId")),
+        }
+    }
+
     /// `None` for the default, which 0 asks for too.
     pub fn timeout(self) -> Option<Duration> {
-        let milliseconds = self.count("timeout").or(self.count("timeoutMs"))?;
+        let milliseconds = self.count("timeout")?;
         (milliseconds > 0).then(|| Duration::from_millis(milliseconds.min(MAX_TIMEOUT_MS)))
     }
 

@@ -24,7 +24,7 @@ pub(crate) enum ChromeRequest {
 
 /// Its result lists the tabs.
 pub(crate) enum TabsCommand {
-    List,
+    List { page: Option<PageId> },
     New { url: String, context_name: Option<String>, background: bool, timeout: Option<Duration> },
     Select { page: Option<PageId>, bring_to_front: bool },
     Close { page: PageId },
@@ -49,7 +49,7 @@ pub(crate) enum PageCommand {
     NetworkRequest { id: Option<u64>, request_file: Option<String>, response_file: Option<String> },
     HandleDialog { accept: bool, prompt: Option<String>, with_snapshot: bool },
     Evaluate(Evaluate),
-    Snapshot { verbose: bool, file: Option<String> },
+    Snapshot(Outline),
     Screenshot(Capture),
     Emulate(Emulate),
     WaitFor { texts: Vec<String>, only_visible: bool, timeout: Option<Duration> },
@@ -78,8 +78,25 @@ pub(crate) struct LogFilter {
     pub kinds: Vec<String>,
     /// Also those from before the last navigation.
     pub with_old: bool,
-    pub page_size: Option<usize>,
-    pub page_index: usize,
+    pub paging: Paging,
+}
+
+#[derive(Default)]
+pub(crate) struct Paging {
+    pub size: Option<usize>,
+    pub index: usize,
+}
+
+/// What is wanted of a snapshot. By default, all of it.
+#[derive(Default)]
+pub(crate) struct Outline {
+    pub verbose: bool,
+    /// The element to show, with what it holds.
+    pub uid: Option<String>,
+    pub selector: Option<String>,
+    pub query: Option<String>,
+    pub paging: Paging,
+    pub file: Option<String>,
 }
 
 pub(crate) struct Evaluate {
@@ -119,9 +136,9 @@ pub(crate) struct Emulate {
 
 impl ChromeRequest {
     pub(super) fn read(tool: &str, given: Arguments<'_>) -> Result<Self, RelayError> {
-        let page = given.count("pageId");
+        let page = given.page()?;
         let command = match tool.trim_start_matches(CHROME) {
-            "list_pages" => TabsCommand::List,
+            "list_pages" => TabsCommand::List { page },
             "new_page" => TabsCommand::New {
                 url: given.required("url")?,
                 context_name: given.text("isolatedContext"),
@@ -160,11 +177,14 @@ impl PageCommand {
     fn read(name: &str, given: Arguments<'_>) -> Result<Self, RelayError> {
         let with_snapshot = given.flag("includeSnapshot");
         let file = given.text("filePath");
+        let paging = || Paging {
+            size: given.count("pageSize").map(|size| size as usize),
+            index: given.count("pageIdx").unwrap_or(0) as usize,
+        };
         let filter = |kinds, with_old| LogFilter {
             kinds: given.texts(kinds),
             with_old: given.flag(with_old),
-            page_size: given.count("pageSize").map(|size| size as usize),
-            page_index: given.count("pageIdx").unwrap_or(0) as usize,
+            paging: paging(),
         };
         Ok(match name {
             "list_console_messages" => Self::ListConsole {
@@ -192,7 +212,14 @@ impl PageCommand {
                 dialog_action: given.text("dialogAction"),
                 file,
             }),
-            "take_snapshot" => Self::Snapshot { verbose: given.flag("verbose"), file },
+            "take_snapshot" => Self::Snapshot(Outline {
+                verbose: given.flag("verbose"),
+                uid: given.text("uid"),
+                selector: given.text("selector"),
+                query: given.text("query"),
+                paging: paging(),
+                file,
+            }),
             "take_screenshot" => Self::Screenshot(Capture {
                 format: given.text("format").unwrap_or_else(|| "png".into()),
                 quality: given.count("quality").and_then(|quality| quality.try_into().ok()),

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use wmcp_browser::LiveTool;
 use wmcp_schema::{Gate, Schema, Validity};
 
@@ -10,7 +10,14 @@ use crate::tabs::catalog::PageTool;
 use crate::{RelayError, RelayOptions};
 
 pub(crate) const CHROME: &str = "chrome_";
-const AUTHORING: [&str; 3] = ["webmcp_discover", "webmcp_register_tool", "webmcp_unregister_tool"];
+pub(crate) const CALL_TOOL: &str = "webmcp_call_tool";
+const AUTHORING: [&str; 5] = [
+    "webmcp_discover",
+    "webmcp_register_tool",
+    "webmcp_unregister_tool",
+    "webmcp_read_tool",
+    "webmcp_reprove_tool",
+];
 
 pub(crate) struct OwnTool {
     pub definition: Value,
@@ -39,24 +46,94 @@ pub(crate) fn find(name: &str) -> Option<&'static OwnTool> {
     all().iter().find(|tool| tool.name() == name)
 }
 
+/// The relay's own tools as `tools/list` gives them.
+pub(crate) fn listed(options: &RelayOptions, has_registry: bool) -> Vec<Value> {
+    let offered = all().iter().filter(|tool| tool.is_offered(options, has_registry));
+    if !options.slim {
+        return offered.map(|tool| tool.definition.clone()).collect();
+    }
+    let short: Vec<Value> =
+        serde_json::from_str(include_str!("slim.json")).expect("valid built-in definitions");
+    offered
+        .filter_map(|tool| Some(tool.shortened(short.iter().find(|short| short["name"] == tool.name())?)))
+        .collect()
+}
+
+/// The relay's own tools that a name stands for: one, or for `chrome` all the browser tools.
+pub(crate) fn named_by(name: &str) -> impl Iterator<Item = &'static OwnTool> {
+    let is_group = name.trim_end_matches(['_', '*']) == CHROME.trim_end_matches('_');
+    all().iter().filter(move |tool| tool.name() == name || (is_group && tool.name().starts_with(CHROME)))
+}
+
+/// One tool with its whole schema, or several by their signatures.
+pub(crate) fn described(name: &str) -> Vec<Value> {
+    let describe = |tool: &OwnTool| {
+        let Value::Object(schema) = &tool.definition["inputSchema"] else { return Value::Null };
+        let mut described = json!({"name": tool.name(), "description": tool.definition["description"]});
+        if tool.name() == name {
+            described["inputSchema"] = schema.clone().into();
+        } else {
+            described["signature"] = wmcp_schema::signature(tool.name(), schema, false).into();
+        }
+        described
+    };
+    named_by(name).map(describe).collect()
+}
+
 impl OwnTool {
     pub fn name(&self) -> &str {
         self.definition["name"].as_str().unwrap_or_default()
     }
 
-    pub fn is_listed(&self, options: &RelayOptions, has_registry: bool) -> bool {
+    fn is_offered(&self, options: &RelayOptions, has_registry: bool) -> bool {
         let name = self.name();
         match name {
-            _ if name.starts_with(CHROME) => !options.stable,
+            _ if name.starts_with(CHROME) => options.lists_all(),
             _ if AUTHORING.contains(&name) => options.allow_authoring,
             _ => has_registry || !name.contains("registry"),
         }
     }
 
+    /// With the description of an entry of `slim.json`, and the bare types of the arguments that it names.
+    fn shortened(&self, short: &Value) -> Value {
+        let mut schema = self.definition["inputSchema"].clone();
+        let typed =
+            |name: &str| json!({"type": schema["properties"][name]["type"].as_str().unwrap_or("object")});
+        let names = short["takes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        schema["properties"] = names.map(|name| (name, typed(name))).collect();
+        let mut tool =
+            json!({"name": self.name(), "description": short["description"], "inputSchema": schema});
+        if self.definition["annotations"]["readOnlyHint"] == true {
+            tool["annotations"] = json!({"readOnlyHint": true});
+        }
+        tool
+    }
+
+    /// Refuses an argument that it does not take, since ignoring it could send a call to the wrong place.
+    fn check_names(&self, given: &Map<String, Value>) -> Result<(), RelayError> {
+        let Some(known) = self.definition["inputSchema"]["properties"].as_object() else { return Ok(()) };
+        let Some(unknown) = given.keys().find(|name| !known.contains_key(*name)) else { return Ok(()) };
+        let known: Vec<&str> = known.keys().map(String::as_str).collect();
+        let advice = match wmcp_schema::lint::nearest(unknown, known.iter().copied()) {
+            Some(meant) => format!("Did you mean `{meant}`?"),
+            None => format!("It takes: {}", known.join(", ")),
+        };
+        let unknown = wmcp_types::text::clip(unknown, 100);
+        Err(RelayError::Arguments(format!(
+            "nothing was done, since {} has no argument `{unknown}`. {advice}",
+            self.name()
+        )))
+    }
+
     pub fn check(&self, mut arguments: Value) -> Result<Value, RelayError> {
-        // Models give null for what they mean to leave out.
         if let Some(fields) = arguments.as_object_mut() {
+            // Models give null for what they mean to leave out.
             fields.retain(|_, value| !value.is_null());
+            // agent-webmcp's spelling.
+            if let Some(timeout) = fields.shift_remove("timeoutMs") {
+                fields.entry("timeout").or_insert(timeout);
+            }
+            self.check_names(fields)?;
         }
         let gate = self.gate.get_or_init(|| {
             Gate::new(Schema::compile(&self.definition["inputSchema"]).expect("a valid built-in schema"))

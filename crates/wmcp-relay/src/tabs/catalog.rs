@@ -182,6 +182,19 @@ impl PageTool {
         })
     }
 
+    /// The fields that its schema lists at its root.
+    pub fn fields(&self) -> Option<&Map<String, Value>> {
+        self.live.tool.input_schema.as_ref()?.get("properties")?.as_object()
+    }
+
+    /// As TypeScript would declare it.
+    pub fn signature(&self, with_descriptions: bool) -> String {
+        visible(
+            &wmcp_schema::signature(&self.live.tool.name, &self.listed_schema(), with_descriptions),
+            MAX_SCHEMA_BYTES,
+        )
+    }
+
     /// What the library says now of a custom tool.
     pub fn authorship(&self, options: &RelayOptions) -> Option<Authorship> {
         self.live.tool.authorship?;

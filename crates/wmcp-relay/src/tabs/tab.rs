@@ -32,6 +32,8 @@ pub(crate) struct Tab {
     pub context: Arc<Context>,
     /// Where it signs in. Nowhere, if the agent has asked for a context of its own.
     pub(super) browser: Weak<Browser>,
+    /// For a popup: the tab that opened it, the tab that opened that, and so on.
+    pub(super) openers: Vec<PageId>,
     state: Mutex<TabState>,
     /// Held while the tab loads a page or lists its tools, so that no half-loaded list is given out.
     pub listing: tokio::sync::Mutex<()>,
@@ -45,7 +47,7 @@ pub(crate) struct Tab {
 pub(crate) struct TabState {
     pub catalog: Arc<Catalog>,
     /// The names of the tools as the agent was last told them.
-    pub reported_tools: Vec<String>,
+    reported_tools: Vec<String>,
     /// The address that the agent last opened.
     pub entry_url: String,
     /// The script that offers `navigator.modelContext`, while the page needs it.
@@ -58,14 +60,22 @@ pub(crate) struct TabState {
     pub warnings: Vec<String>,
     /// The elements of the latest snapshot, by uid.
     pub elements: HashMap<String, Element>,
-    pub snapshots: u64,
+    /// The popups that the agent has yet to hear of.
+    pub new_popups: Vec<PageId>,
+    pub last_used: Option<Instant>,
     /// The media features that are emulated.
     pub media: indexmap::IndexMap<String, String>,
 }
 
 impl Tab {
     /// Its catalog follows the page's tools from now on.
-    pub fn new(id: PageId, page: Page, context: Arc<Context>, browser: Weak<Browser>) -> Arc<Self> {
+    pub fn new(
+        id: PageId,
+        page: Page,
+        context: Arc<Context>,
+        browser: Weak<Browser>,
+        openers: Vec<PageId>,
+    ) -> Arc<Self> {
         let mut version = page.tools_version();
         version.mark_changed();
         let tab = Arc::new(Self {
@@ -73,11 +83,13 @@ impl Tab {
             page,
             context,
             browser,
+            openers,
             state: Mutex::default(),
             listing: Default::default(),
             noise: Default::default(),
             call_ended: Notify::new(),
         });
+        tab.note_use();
         let followed = Arc::downgrade(&tab);
         tokio::spawn(async move {
             while version.changed().await.is_ok() {
@@ -103,6 +115,29 @@ impl Tab {
         if url.is_empty() { BLANK.into() } else { url }
     }
 
+    pub fn is_popup(&self) -> bool {
+        !self.openers.is_empty()
+    }
+
+    /// Its id, and those of its openers.
+    pub fn lineage(&self) -> Vec<PageId> {
+        [&[self.id], &self.openers[..]].concat()
+    }
+
+    pub fn note_use(&self) {
+        self.state().last_used = Some(Instant::now());
+    }
+
+    /// Notes that the agent knows the names of the tools as they were last listed. False if it did already.
+    pub fn note_tools_reported(&self) -> bool {
+        let TabState { catalog, reported_tools, .. } = &mut *self.state();
+        let is_news = !catalog.dynamic_names().eq(&*reported_tools);
+        if is_news {
+            *reported_tools = catalog.dynamic_names().cloned().collect();
+        }
+        is_news
+    }
+
     /// The agent hears of it with the next result.
     pub fn warn(&self, warning: impl Into<String>) {
         self.state().warnings.push(warning.into());
@@ -125,7 +160,7 @@ impl Tab {
         if !self.is_listed() {
             let _listing = self.listing.lock().await;
             if !self.is_listed() {
-                self.update_catalog(false).await;
+                Box::pin(self.update_catalog(false)).await;
             }
         }
         self.last_catalog()

@@ -1,6 +1,9 @@
-//! Which tools are suspected of rot. The marks are kept apart from the library, so a failed call changes no file under git.
+//! Which tools are suspected of rot, and how each last failed.
+//! This is kept apart from the library, so a failed call changes no file under git.
 
 use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Saved, digest};
 use crate::error::InFile;
@@ -8,6 +11,12 @@ use crate::{StoreError, places};
 
 #[derive(Debug, Clone)]
 pub struct Marks(PathBuf);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LastFailure {
+    pub time: String,
+    pub error: String,
+}
 
 impl Marks {
     pub fn in_home() -> Result<Self, StoreError> {
@@ -30,12 +39,37 @@ impl Marks {
     }
 
     pub fn set(&self, tool: &Saved) -> Result<(), StoreError> {
-        std::fs::create_dir_all(&self.0)
-            .and_then(|()| std::fs::write(self.path(tool), format!("{} {}\n", tool.origin, tool.spec.name)))
-            .in_file(&self.0)
+        self.write(self.path(tool), &format!("{} {}\n", tool.origin, tool.spec.name))
     }
 
     pub fn clear(&self, tool: &Saved) {
         let _ = std::fs::remove_file(self.path(tool));
+    }
+
+    /// It outlasts the mark and later proofs, but not a change of the body.
+    fn failure_path(&self, tool: &Saved) -> PathBuf {
+        let name = digest(&format!("{}\n{}\n{}", tool.origin, tool.spec.name, tool.body));
+        self.0.join(format!("{name}.failure.json"))
+    }
+
+    pub fn note_failure(&self, tool: &Saved, error: &str) -> Result<(), StoreError> {
+        let failure = LastFailure { time: crate::now(), error: error.into() };
+        self.write(self.failure_path(tool), &serde_json::json!(failure).to_string())
+    }
+
+    pub fn last_failure(&self, tool: &Saved) -> Option<LastFailure> {
+        serde_json::from_slice(&std::fs::read(self.failure_path(tool)).ok()?).ok()
+    }
+
+    /// A temporary file is readable by its owner alone.
+    fn write(&self, path: PathBuf, text: &str) -> Result<(), StoreError> {
+        let write = || {
+            std::fs::create_dir_all(&self.0)?;
+            let file = tempfile::NamedTempFile::new_in(&self.0)?;
+            std::fs::write(&file, text)?;
+            file.persist(path)?;
+            std::io::Result::Ok(())
+        };
+        write().in_file(&self.0)
     }
 }

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use wmcp_types::{Skipped, Spec};
 
 pub use self::choice::{Choice, trust};
-pub use self::marks::Marks;
+pub use self::marks::{LastFailure, Marks};
 pub use self::spec::{BadSpec, check_body, read_spec};
 use crate::StoreError;
 use crate::error::InFile;

@@ -1,6 +1,7 @@
 //! Every tool that a relay has met, searchable by what it does.
 
 mod import;
+mod openers;
 mod related;
 mod search;
 mod terms;
@@ -13,6 +14,8 @@ use sha2::{Digest, Sha256};
 use url::Url;
 use wmcp_types::{Entry, OriginCount, RegistryStats, ToolUse};
 
+pub use self::openers::Opener;
+pub use self::search::Found;
 use crate::StoreError;
 use crate::database::{Database, Format, now};
 use crate::error::InFile;
@@ -175,6 +178,7 @@ impl Registry {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let (database, peer) = FORMAT.open(path)?;
         let mut registry = Self(database);
+        registry.with(|connection| connection.execute_batch(openers::TABLE))?;
         if let Some(peer) = peer {
             registry.merge(&peer, path, import::Which::Unseen)?;
         }
@@ -232,10 +236,24 @@ impl Registry {
         })
     }
 
+    /// The same, with one entry for a tool that a site has on many pages.
+    pub fn list_by_site(&self, limit: usize) -> Result<Vec<Entry>, StoreError> {
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let select = "SELECT * FROM tools WHERE number IN (SELECT number FROM (
+                SELECT number, max(coalesce(last_used, '') || last_seen) AS latest FROM tools GROUP BY origin, tool_name ORDER BY latest DESC LIMIT ?1))";
+        self.with(|connection| {
+            connection.prepare(&format!("{select} {RECENT_FIRST}"))?.query_map([limit], read_entry)?.collect()
+        })
+    }
+
     /// Removes the tool with this id, or the tools of this URL, origin or host. `None` removes all. Returns how many.
     pub fn forget(&mut self, what: Option<&str>) -> Result<usize, StoreError> {
         let delete = "DELETE FROM tools WHERE ?1 IS NULL OR ?1 IN (id, url, host) OR rtrim(?1, '/') = origin OR substr(host, 1, length(?1) + 1) = ?1 || ':'";
-        self.write(|connection| connection.execute(delete, [what]))
+        let orphans = "DELETE FROM openers WHERE id NOT IN (SELECT id FROM tools) OR opener_id NOT IN (SELECT id FROM tools)";
+        self.write(|connection| {
+            let removed = connection.execute(delete, [what])?;
+            connection.execute(orphans, []).map(|_| removed)
+        })
     }
 
     pub fn stats(&self) -> Result<RegistryStats, StoreError> {

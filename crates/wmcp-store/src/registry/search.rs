@@ -54,6 +54,11 @@ impl Scores {
         Ok(())
     }
 
+    fn coverage(&self, number: i64) -> f64 {
+        self.0.iter().filter(|rows| rows.contains_key(&number)).count() as f64 / self.0.len() as f64
+    }
+
+    /// Row numbers and their scores, the best first.
     fn ranked(&self) -> Vec<(i64, f64)> {
         let mut totals = HashMap::<i64, f64>::new();
         self.0.iter().flatten().for_each(|(number, score)| *totals.entry(*number).or_default() += score);
@@ -63,8 +68,7 @@ impl Scores {
     }
 }
 
-/// Row numbers and their scores, the best first.
-fn scores(connection: &Connection, terms: &[String]) -> rusqlite::Result<Vec<(i64, f64)>> {
+fn scores(connection: &Connection, terms: &[String]) -> rusqlite::Result<Scores> {
     let newest = |query: &str, count: u32| -> rusqlite::Result<Vec<i64>> {
         connection.prepare_cached(NEWEST)?.query_map((query, count), |row| row.get(0))?.collect()
     };
@@ -94,26 +98,39 @@ fn scores(connection: &Connection, terms: &[String]) -> rusqlite::Result<Vec<(i6
             scores.add(index, weight, select.query((phrase, &candidates))?)?;
         }
     }
-    Ok(scores.ranked())
+    Ok(scores)
+}
+
+pub struct Found {
+    pub matches: Vec<Match>,
+    /// The largest share of the query's words that one of the best tools has.
+    pub coverage: f64,
 }
 
 impl Registry {
     /// Any text is a valid query. One with no words lists the tools that were used last.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>, StoreError> {
+        Ok(self.find(query, limit)?.matches)
+    }
+
+    /// The same, and how well the query was met.
+    pub fn find(&self, query: &str, limit: usize) -> Result<Found, StoreError> {
         let terms = query_terms(query);
+        let mut coverage = 0.0;
         if terms.is_empty() {
-            return Ok(self
-                .list(limit)?
-                .into_iter()
-                .map(|entry| Match { entry, rank: None, score: None })
-                .collect());
+            let matches = self.list(limit)?.into_iter().map(|entry| Match { entry, rank: None, score: None });
+            return Ok(Found { matches: matches.collect(), coverage });
         }
         let mut found: Vec<(Entry, f64)> = self.with(|connection| {
             // One view of the file, whoever writes meanwhile.
             let view =
                 rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Deferred)?;
             let mut select = connection.prepare_cached("SELECT * FROM tools WHERE number = ?1")?;
-            let best = scores(&view, &terms)?.into_iter().take(limit.saturating_mul(4).max(100));
+            let scores = scores(&view, &terms)?;
+            let ranked = scores.ranked();
+            coverage =
+                ranked.iter().take(limit).map(|(number, _)| scores.coverage(*number)).fold(0.0, f64::max);
+            let best = ranked.into_iter().take(limit.saturating_mul(4).max(100));
             best.map(|(number, score)| Ok((select.query_row([number], read_entry)?, score))).collect()
         })?;
         found.sort_by(|(a, a_score), (b, b_score)| {
@@ -126,11 +143,11 @@ impl Registry {
         let (firsts, repeats): (Vec<_>, Vec<_>) = found.into_iter().partition(|(entry, _)| {
             seen.insert((entry.origin.clone(), entry.tool_name.clone(), entry.description.clone()))
         });
-        Ok(firsts
-            .into_iter()
-            .chain(repeats)
-            .take(limit)
-            .map(|(entry, score)| Match { entry, rank: Some(-score), score: Some(score) })
-            .collect())
+        let matches = firsts.into_iter().chain(repeats).take(limit).map(|(entry, score)| Match {
+            entry,
+            rank: Some(-score),
+            score: Some(score),
+        });
+        Ok(Found { matches: matches.collect(), coverage })
     }
 }

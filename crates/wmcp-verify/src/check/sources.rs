@@ -67,7 +67,7 @@ impl<'a> Sources<'a> {
         .await;
         self.page.faults().cut_off(false);
         let recording = recording?;
-        self.page.custom_tools().report_call(&live, &step.input, &recording.reply);
+        crate::custom::report_call(self.page, &live, &step.input, &recording.reply).await;
         if recording
             .observed
             .requests

@@ -361,7 +361,7 @@ impl<'p> Player<'p> {
             (false, true) => Settling::Throwaway,
         };
         let outcome = self.site.judge(self.page, trial.finish(reply, settling).await, None);
-        self.page.custom_tools().report_call(trial.tool(), &outcome.input, &outcome.reply);
+        crate::custom::report_call(self.page, trial.tool(), &outcome.input, &outcome.reply).await;
         self.made.push(MadeCall {
             line: named.line,
             tool: outcome.tool.name.clone(),

@@ -147,9 +147,9 @@ impl<'p> Trial<'p> {
     ) -> Result<Ready<'p>, BrowserError> {
         let watch = match options.observing {
             Observing::Off => None,
-            Observing::Alone => Some(page.watch(Some(&tool)).await?),
-            Observing::Requests => Some(page.watch_requests(Some(&tool)).await),
-            Observing::Alongside => Some(page.watch_work(Some(&tool)).await?),
+            Observing::Alone => Some(Box::pin(page.watch(Some(&tool))).await?),
+            Observing::Requests => Some(Box::pin(page.watch_requests(Some(&tool))).await),
+            Observing::Alongside => Some(Box::pin(page.watch_work(Some(&tool))).await?),
         };
         Ok(Ready { page, tool, options, watch })
     }
@@ -185,8 +185,8 @@ impl<'p> Trial<'p> {
                 }
                 reply => reply,
             },
-            Wait::AtMost(patience) => call.conclude(patience).await,
-            Wait::ForPerson => call.resume(PERSON_PATIENCE).await,
+            Wait::AtMost(patience) => Box::pin(call.conclude(patience)).await,
+            Wait::ForPerson => Box::pin(call.resume(PERSON_PATIENCE)).await,
         }
     }
 

@@ -366,7 +366,7 @@ impl<'b> Site<'b> {
         let recording =
             Trial::run(page, &live, &step.input, TrialOptions { submit: step.submit, ..options }).await?;
         let outcome = self.judge(page, recording, accepted);
-        page.custom_tools().report_call(&live, &step.input, &outcome.reply);
+        crate::custom::report_call(page, &live, &step.input, &outcome.reply).await;
         Ok(outcome)
     }
 

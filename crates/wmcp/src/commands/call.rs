@@ -67,7 +67,7 @@ async fn call_all(
         return batch(call, steps, common.json).await;
     }
     let result = call(&steps[0], true).await?;
-    Ok(show(&steps[0], &result, common.json.then_some(output::print_json)))
+    Ok(show(&steps[0], result, common.json.then_some(output::print_json)))
 }
 
 /// Never empty.
@@ -110,7 +110,7 @@ async fn batch(
     let mut outcome = Outcome::Passed;
     for (index, step) in steps.iter().enumerate() {
         outcome = outcome.max(match call(step, index + 1 == steps.len()).await {
-            Ok(result) => show(step, &result, as_json.then_some(output::print_json_line)),
+            Ok(result) => show(step, result, as_json.then_some(output::print_json_line)),
             Err(error) if error.is_fatal() => return Err(error),
             Err(error) => {
                 output::complain(&format!("call {}: {error}", index + 1));
@@ -125,7 +125,13 @@ async fn batch(
     Ok(outcome)
 }
 
-fn show(step: &Step, result: &CallResult, print_json: Option<impl Fn(&CallResult)>) -> Outcome {
+fn show(step: &Step, result: CallResult, print_json: Option<impl Fn(&CallResult)>) -> Outcome {
+    if let Some(number) = wmcp_types::json::first_long_number(&step.input) {
+        output::warn(&format!(
+            "{number} has more digits than a page's numbers hold, so the tool may have been given a rounded one"
+        ));
+    }
+    let result = &CallResult { reply: result.reply.verbatim(), ..result };
     match print_json {
         Some(print) => print(result),
         None => output::print(&terminal::call(&step.tool, result)),

@@ -15,6 +15,7 @@ mod doctor;
 mod eval;
 mod explain;
 mod export;
+mod help;
 mod init;
 mod lint;
 mod list;
@@ -31,7 +32,7 @@ mod ui;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use wmcp_types::Outcome;
 
 use self::eval::EvalCommand;
@@ -104,6 +105,8 @@ pub enum Command {
     Trust(custom::TrustArgs),
     #[command(hide = true)]
     HoldPage,
+    #[command(name = wmcp_sandbox::COMMAND, hide = true)]
+    RunScript,
     /// Serve MCP: give an agent the tools of the pages that it opens
     Relay(Box<relay::RelayArgs>),
     /// Look into the tools that relays have met
@@ -148,6 +151,10 @@ pub async fn run(Cli { command, common, arguments }: &Cli) -> Result<Outcome, Cl
         Command::Reprove(args) => reprove::run(args, common).await,
         Command::Trust(args) => custom::trust(args, common),
         Command::HoldPage => Ok(open::hold_page().await),
+        Command::RunScript => {
+            wmcp_sandbox::serve();
+            Ok(Outcome::Passed)
+        }
         Command::Relay(args) => relay::run(args, common).await,
         Command::Registry(args) => registry::run(args, common),
         Command::Collect(args) => collect::run(args, common).await,
@@ -162,9 +169,18 @@ pub async fn run(Cli { command, common, arguments }: &Cli) -> Result<Outcome, Cl
 }
 
 impl Cli {
+    /// Ends the process if they are wrong, or ask for help.
+    pub fn from_words(words: Vec<OsString>) -> Self {
+        let mut matches = help::without_unheeded_flags(Self::command()).get_matches_from(words);
+        Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+    }
+
     /// Whether the command serves until a signal ends it.
     pub fn is_server(&self) -> bool {
-        matches!(self.command, Command::Relay(_) | Command::HoldPage | Command::Collect(_) | Command::Ui(_))
+        matches!(
+            self.command,
+            Command::Relay(_) | Command::HoldPage | Command::RunScript | Command::Collect(_) | Command::Ui(_)
+        )
     }
 
     /// A relay's standard output is for its client alone.

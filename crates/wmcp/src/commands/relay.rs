@@ -30,6 +30,9 @@ pub struct RelayArgs {
     /// List only the fixed tools, for a client that ignores changes of the list
     #[arg(long, overrides_with_all = ["mode", "dynamic"])]
     pub stable: bool,
+    /// List only a few tools, briefly; webmcp_call_tool still takes the names of the others
+    #[arg(long)]
+    pub slim: bool,
     #[arg(long, hide = true, overrides_with_all = ["mode", "stable"])]
     pub dynamic: bool,
     #[arg(long, hide = true, value_parser = ["stable", "dynamic"], overrides_with_all = ["stable", "dynamic"])]
@@ -43,10 +46,17 @@ pub struct RelayArgs {
     /// Say in each reply what changed on the page
     #[arg(long)]
     pub effects: bool,
-    /// Cut a result after this many characters
+    /// Hold a result to this many characters; webmcp_read_result reads the rest
     #[arg(long, default_value_t = 25_000, value_name = "CHARACTERS", value_parser = clap::value_parser!(u32).range(100..))]
     pub max_output: u32,
 
+    /// Use the Chrome that you have open, with its logins, once you allow it there. --channel or --profile names which
+    #[arg(long, alias = "autoConnect", conflicts_with_all = ["devtools_url", "no_isolated"], help_heading = "Browser")]
+    pub auto_connect: bool,
+
+    /// Let each call count as a person's click, so that it may open a popup
+    #[arg(long, help_heading = "Safety")]
+    pub user_gesture: bool,
     /// Call consequential tools without asking the person
     #[arg(long, help_heading = "Safety")]
     pub allow_consequential: bool,
@@ -142,6 +152,7 @@ fn options(
             .iter()
             .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
     options.browser.headed = !args.shared.headless && (common.headed || has_display);
+    options.browser.auto_connect = args.auto_connect;
     options.browser.insecure_origins = target
         .and_then(Target::insecure_origin)
         .into_iter()
@@ -179,6 +190,8 @@ fn options(
         seeds: args.seeds.clone(),
         start: url.map(|url| StartPage { url, wait_for_text: args.wait_for_text.clone() }),
         stable: args.stable || args.mode.as_deref() == Some("stable"),
+        slim: args.slim,
+        user_gesture: args.user_gesture,
         effects: args.effects,
         max_output: args.max_output as usize,
         allow_consequential: args.allow_consequential,

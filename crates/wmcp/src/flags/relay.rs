@@ -69,6 +69,7 @@ impl RelayFlags {
         browser
             .args
             .extend(self.chrome_features.iter().map(|features| format!("--enable-features={features}")));
+        browser.keep_session_cookies = self.no_isolated;
         if self.no_isolated && browser.profile.is_none() {
             browser.profile = Some(places::home()?.join("profile"));
         }

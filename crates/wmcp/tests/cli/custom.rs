@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::server::{ClosedPort, Server};
@@ -38,6 +39,7 @@ impl Desk {
         Self {
             server: Server::start(move |request| match request.path.as_str() {
                 "/" => Some(page()),
+                "/quiet" => Some(StatusCode::NO_CONTENT.into_response()),
                 "/gone" => Some(StatusCode::NOT_FOUND.into_response()),
                 _ => None,
             }),
@@ -235,6 +237,42 @@ fn rot_is_marked_until_the_tool_is_proved_again() {
 }
 
 /// As agent-webmcp writes it.
+#[test]
+fn a_page_that_asks_for_a_login_marks_no_tool() {
+    let desk = Desk::new();
+    desk.register(&desk.open("/"), json!({}), ADD);
+    *desk.markup.lock().unwrap() = "<input type=password>";
+    let url = desk.server.url("/");
+
+    assert_eq!(desk.add(&url)["status"], "threw");
+    let reproved = desk.wmcp(&["reprove"]);
+
+    assert_eq!((reproved.code, &reproved.json()["tools"][0]["status"]), (2, &json!("not_measured")));
+    assert_eq!(desk.listed(&url)["staleSuspect"], Value::Null);
+}
+
+#[test]
+fn an_interrupted_proof_runs_no_more_fixtures_and_saves_nothing() {
+    let desk = Desk::new();
+    let handle = desk.open("/");
+    desk.register(&handle, json!({}), ADD);
+    let spec = spec(json!({"fixtureInput": [{"text": "first"}, {"text": "second"}]})).to_string();
+    let body = "({ text }, { signal }) => new Promise((resolve) => {
+        document.querySelector('#notes').append(document.createElement('li'));
+        signal.onabort = resolve;
+        window.open('/quiet?' + text, '_self');
+    })";
+    let mut registering = command(&["register", &handle, &spec, body, "--yes"]);
+    let mut registering = registering.env("WMCP_HOME", desk.home.path()).spawn().unwrap();
+    eventually("the fixture runs", || !desk.server.received("/quiet").is_empty());
+
+    kill_process(Pid::from_child(&registering), Signal::INT).unwrap();
+
+    assert_eq!(registering.wait().unwrap().code(), Some(130));
+    assert_eq!(desk.add(&handle)["output"], json!({"count": 3}));
+    assert_eq!((desk.file("add_note/body.js").as_str(), desk.server.received("/quiet").len()), (ADD, 1));
+}
+
 fn save_by_hand(root: &Path, origin: &str, name: &str) {
     let folder = root.join("127-0-0-1").join(name);
     std::fs::create_dir_all(&folder).unwrap();

@@ -56,3 +56,37 @@ test("an agent writes a tool under a strict policy, and every later relay has it
     [["add_note", true, true]],
   );
 });
+
+test("a tool that fails signed out has not rotted, and an agent can read it and prove it again", async (t) => {
+  const place = await site(t);
+  const url = `${place.origin}/agents.html`;
+  const agent = await connect(place, { flags: ["--allow-authoring", "--allow-scripts"] });
+  const visitAs = async (id) => {
+    await agent.ok("open_page", { url: `${place.origin}/session?id=${id}` });
+    await agent.ok("open_page", { url });
+  };
+  const counter = `async () => {
+    const me = await fetch("/api/me");
+    return (me.ok ? document.querySelector("#out") : null).children.length;
+  }`;
+  const reader = { name: "count", description: "Counts", inputSchema: { type: "object" }, fixtureInput: {} };
+  const saved = () => agent.ok("webmcp_read_tool", { name: "count" });
+  await visitAs("ada");
+  await agent.ok("webmcp_register_tool", { spec: { ...reader, annotations: { readOnlyHint: true } }, body: counter });
+
+  await visitAs("nobody");
+  assert.equal((await agent.fails("webmcp_tool_count", {}, /TypeError/)).staleSuspect, undefined);
+  assert.match((await saved()).lastFailure.error, /signed out.*HTTP 401.*TypeError/);
+  assert.equal((await agent.call("webmcp_reprove_tool", { name: "count" })).structuredContent.status, "not_measured");
+
+  await visitAs("ada");
+  const rename = (from, to) => agent.ok("chrome_evaluate_script", { function: `() => { ${from}.id = "${to}" }` });
+  await rename("out", "moved");
+  await agent.fails("webmcp_tool_count", {}, /TypeError/);
+  const { body, staleSuspect, lastFailure } = await saved();
+  assert.deepEqual([body, staleSuspect, /^TypeError/.test(lastFailure.error)], [counter, true, true]);
+  assert.equal((await agent.ok("webmcp_reprove_tool", { name: "count" })).status, "proved");
+  assert.equal((await agent.fails("webmcp_tool_count", {}, /TypeError/)).staleSuspect, true);
+  await rename("moved", "out");
+  assert.equal((await agent.ok("webmcp_tool_count")).staleSuspect, undefined);
+});

@@ -131,6 +131,8 @@ test("--stable lists only the fixed tools, and can still answer a dialog", async
     "webmcp_refresh_tools",
     "webmcp_list_tools",
     "webmcp_call_tool",
+    "webmcp_run_script",
+    "webmcp_read_result",
   ]);
   assert.match(
     (await agent.ok("webmcp_call_tool", { name: "ask" })).next,

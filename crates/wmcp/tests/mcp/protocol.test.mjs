@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 
-import { descendants, eventually, site, start, startHttp } from "./support.mjs";
+import { STATELESS, descendants, eventually, site, start, startHttp } from "./support.mjs";
 
 /** Every line of standard output must be a message. */
 function speak(child) {
@@ -37,11 +37,7 @@ test("each revision with a handshake is answered before any browser starts", asy
 test("2026-07-28 has no handshake, a subscription, and a yes that holds once", async (t) => {
   const place = await site(t);
   const { messages, send, request } = speak(start(place));
-  const _meta = {
-    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientInfo": { name: "test", version: "1" },
-    "io.modelcontextprotocol/clientCapabilities": { elicitation: { form: {} } },
-  };
+  const _meta = STATELESS;
   const call = (name, input, more) => request("tools/call", { _meta, name, arguments: input, ...more });
   const heard = (method) => eventually(method, () => messages.some((message) => message.method === method));
   assert.ok((await request("server/discover", { _meta })).supportedVersions.includes("2026-07-28"));
@@ -60,6 +56,41 @@ test("2026-07-28 has no handshake, a subscription, and a yes that holds once", a
   assert.deepEqual((await call("webmcp_tool_pay", { cents: 1 }, yes)).structuredContent.output, { paid: 1 });
   assert.equal((await call("webmcp_tool_pay", { cents: 1 }, yes)).resultType, "input_required");
   assert.equal((await call("webmcp_tool_pay", { cents: 900 }, await ask({ cents: 1 }))).resultType, "input_required");
+
+  const code = `const shop = page(1);
+    const { rows } = await shop.call("add_tea", { tea: "green", qty: 1 });
+    return [rows, await shop.call("pay"), await shop.call("pay")];`;
+  const resume = ({ requestState }) => call("webmcp_run_script", { code }, { ...yes, requestState });
+  const asked = await call("webmcp_run_script", { code });
+  const done = await resume(await resume(asked));
+  assert.deepEqual(done.structuredContent.output, [1, { paid: 2 }, { paid: 3 }]);
+  assert.match((await resume(asked)).structuredContent.error, /not run again/);
+});
+
+test("every request is answered, however it is broken", async (t) => {
+  const child = start(await site(t));
+  const { messages, request } = speak(child);
+  await request("initialize", hello("2025-06-18"));
+  const search = (id, query) =>
+    `{"method":"tools/call","params":{"name":"webmcp_search_registry","arguments":{"query":${query}}},"jsonrpc":"2.0","id":"${id}"}`;
+  const queries = {
+    half: '"label \\ud83d"',
+    huge: "1e999",
+    deep: "[".repeat(200) + "]".repeat(200),
+    long: `"${"a".repeat(17 << 20)}"`,
+  };
+  child.stdin.end(
+    Object.entries(queries)
+      .map(([id, query]) => search(id, query))
+      .join("\r\n"),
+  );
+  await eventually("all are answered", () => messages.length === 5);
+  const { half, huge, deep, long } = Object.fromEntries(messages.map((message) => [message.id, message]));
+  assert.equal(half.result.structuredContent.query, "label \ufffd");
+  assert.deepEqual(
+    [huge.error.code, deep.result.isError, long.error.message],
+    [-32700, true, "the message is over 16 MB"],
+  );
 });
 
 test("HTTP needs the token and its own origin", async (t) => {

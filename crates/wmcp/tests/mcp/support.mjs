@@ -46,6 +46,10 @@ export async function site(t, options) {
     if (url.pathname === "/redirect") return response.writeHead(302, { location: url.searchParams.get("to") }).end();
     if (url.pathname === "/strict") response.setHeader("content-security-policy", "default-src 'none'");
     if (url.pathname === "/strict") return response.end("<!doctype html><ul></ul>");
+    if (url.pathname === "/session") response.setHeader("set-cookie", `id=${url.searchParams.get("id")}; HttpOnly`);
+    if (url.pathname === "/session") return response.end("Signed in");
+    if (url.pathname === "/api/me")
+      return response.writeHead(/id=ada/.test(request.headers.cookie) ? 200 : 401).end("{}");
     if (url.pathname === "/quiet") return response.writeHead(204).end();
     if (url.pathname === "/api/orders") return response.end("order 7");
     try {
@@ -85,7 +89,7 @@ export async function startHttp(place, flags = []) {
   return JSON.parse(line);
 }
 
-/** `answer` plays the person. Without it the client cannot elicit. */
+/** `answer` plays the person. Without it the client cannot elicit. `http` is true, or a relay that runs already. */
 export async function connect(place, { flags = [], http = false, answer, launcher = [] } = {}) {
   const client = new Client({ name: "test", version: "1" }, { capabilities: answer ? { elicitation: {} } : {} });
   const agent = { client, listChanges: 0, questions: [] };
@@ -93,12 +97,11 @@ export async function connect(place, { flags = [], http = false, answer, launche
   if (answer)
     client.setRequestHandler(ElicitRequestSchema, ({ params }) => (agent.questions.push(params.message), answer()));
   if (http) {
-    const { url, token } = await startHttp(place, flags);
-    await client.connect(
-      new StreamableHTTPClientTransport(new URL(url), {
-        requestInit: { headers: { authorization: `Bearer ${token}` } },
-      }),
-    );
+    const { url, token } = http.url ? http : await startHttp(place, flags);
+    agent.transport = new StreamableHTTPClientTransport(new URL(url), {
+      requestInit: { headers: { authorization: `Bearer ${token}` } },
+    });
+    await client.connect(agent.transport);
   } else {
     const [command, ...args] = [...launcher, WMCP, "relay", "--headless", ...flags];
     const transport = new StdioClientTransport({ command, args, env: place.env });
@@ -124,10 +127,18 @@ export async function connect(place, { flags = [], http = false, answer, launche
     assert.match(result.structuredContent.error, pattern);
     return result.structuredContent;
   };
+  agent.script = (code, more) => agent.ok("webmcp_run_script", { code, ...more });
   agent.uid = async (name) =>
     new RegExp(`uid=(\\S+) (?!StaticText|Root)\\w+ "${name}"`).exec(await agent.ok("chrome_take_snapshot"))[1];
   return agent;
 }
+
+/** The `_meta` of a request in the revision that has no sessions. */
+export const STATELESS = {
+  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+  "io.modelcontextprotocol/clientInfo": { name: "test", version: "1" },
+  "io.modelcontextprotocol/clientCapabilities": { elicitation: { form: {} } },
+};
 
 /** The live processes that descend from `pid`. */
 export function descendants(pid) {

@@ -150,7 +150,7 @@ impl Runner<'_> {
                     .blind_spots
                     .push("its effects were not read, since its reply decides".into());
             }
-            page.custom_tools().report_call(&live, &input, &outcome.reply);
+            crate::custom::report_call(page, &live, &input, &outcome.reply).await;
             self.check_session().await?;
             return Ok(self.traced(calling, wear, step, outcome));
         }
@@ -158,7 +158,7 @@ impl Runner<'_> {
         let mut others = others.iter();
         let last = loop {
             let (reply, took) = trial.timed_reply().await?;
-            page.custom_tools().report_call(&live, &input, &reply);
+            crate::custom::report_call(page, &live, &input, &reply).await;
             let judge = |recording| judge(Recording { took, ..recording });
             if !self.is_late()
                 && let Some(next) = others.next()
@@ -195,7 +195,7 @@ impl Runner<'_> {
             let (live, (_, input)) =
                 (self.site().resolve(page, calling.step).await?, self.resolved(calling, input));
             let reply = Trial::run(page, &live, &input, unobserved).await?.reply;
-            page.custom_tools().report_call(&live, &input, &reply);
+            crate::custom::report_call(page, &live, &input, &reply).await;
         }
         let outcome = self.on_same_page(calling, last).await;
         if let Ok(page) = self.page() {

@@ -15,6 +15,7 @@ use wmcp_browser::{Browser, BrowserError, Moment, Page, StorageState};
 
 pub use self::entry::Entry;
 pub use self::signs::Denial;
+pub(crate) use self::signs::sign_of_no_session;
 use self::signs::{Cause, Look, Weight};
 pub(crate) use self::signs::{describe, is_outage, place_of};
 use super::options::SiteOptions;

@@ -94,6 +94,23 @@ pub(super) fn denials(answers: &[ServerAnswer]) -> Vec<Denial> {
     found
 }
 
+/// What suggests that a page has no session, where no signed-in load is there to compare it with.
+pub(crate) async fn sign_of_no_session(page: &Page) -> Option<String> {
+    let answers = page.timeline().answers_since(page.timeline().arrival());
+    let is_refusal = |denial: &Denial| matches!(denial.cause, Cause::Unauthorized | Cause::Forbidden);
+    if let Some(denial) = denials(&answers).into_iter().find(is_refusal) {
+        return Some(denial.words);
+    }
+    // A request that was sent to a login ends at a page, which the caller then fails to read.
+    if let Some(last) =
+        answers.last().filter(|last| last.is_redirected && place_of(&last.url) != place_of(&page.url()))
+    {
+        return Some(describe(last));
+    }
+    let asks = page.unless_dialog(page.dom().asks_for_password()).await.unwrap_or(false);
+    asks.then(|| "the page asks for a password".into())
+}
+
 /// How a page looks once it has loaded.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Look {
