@@ -26,6 +26,11 @@ pub struct LoggedCall {
 }
 
 impl LoggedCall {
+    /// Whether it is a script, or a call that a script made. Only the second has an `original_tool_name`.
+    pub fn is_scripted(&self) -> bool {
+        self.name == crate::request::RUN_SCRIPT
+    }
+
     pub(crate) fn of(name: &str, arguments: Value, result: Result<&Answer, &RelayError>) -> Self {
         let answer = result.ok();
         Self {

@@ -190,8 +190,13 @@ impl Session {
         Ok(Answer { images, failure, ..Answer::json(&news.after(result)) })
     }
 
-    /// A call that is a step of some other request. It is recorded as if the agent had made it.
-    pub async fn call_as_step(&self, call: ToolCall, caller: &Caller<'_>) -> Result<CallResult, RelayError> {
+    /// A call that is a step of a request for the tool `within`. It gets records of its own.
+    pub async fn call_as_step(
+        &self,
+        within: &str,
+        call: ToolCall,
+        caller: &Caller<'_>,
+    ) -> Result<CallResult, RelayError> {
         let records = &self.context().records;
         let arguments = records
             .logs_calls()
@@ -203,11 +208,7 @@ impl Session {
         if let Some(arguments) = arguments {
             let answer =
                 result.as_ref().map(|result| Answer { failure, ..Answer::json(result) }.without_variables());
-            records.log_call(&LoggedCall::of(
-                definitions::CALL_TOOL,
-                arguments,
-                answer.as_ref().map_err(|error| *error),
-            ));
+            records.log_call(&LoggedCall::of(within, arguments, answer.as_ref().map_err(|error| *error)));
         }
         result
     }

@@ -312,7 +312,7 @@ impl Workshop {
         };
         if let Some(failure) = failure {
             let reason = format!("on {}, {failure}", wmcp_types::net::without_query(&url));
-            if let Some(sign) = sign_of_sign_out(page).await {
+            if let Some(sign) = sign_of_sign_out(page, spec).await {
                 return Ok(result(
                     Standing::NotMeasured,
                     format!("{}, and {reason}", signed_out(&sign)),

@@ -14,15 +14,17 @@ use wmcp_types::{Authorship, CallResult, Reply, Spec};
 use crate::trial::{Trial, TrialOptions};
 
 /// What suggests that a page is signed out. A tool that fails there has not rotted.
-pub async fn sign_of_sign_out(page: &Page) -> Option<String> {
-    crate::trial::login::sign_of_no_session(page).await
+pub async fn sign_of_sign_out(page: &Page, spec: &Spec) -> Option<String> {
+    crate::trial::login::sign_of_no_session(page, spec.url.as_deref()).await
 }
 
 /// Passes the end of a call on to the library, if the tool is a custom one.
 pub async fn report_call(page: &Page, live: &LiveTool, input: &Value, reply: &Reply) {
     let Some(library) = live.tool.authorship.and_then(|_| page.custom_tools().source()) else { return };
     if failure_of(input, reply).is_some()
-        && let Some(sign) = Box::pin(sign_of_sign_out(page)).await
+        && let Some((spec, _)) =
+            library.saved(&live.origin).into_iter().find(|(spec, _)| spec.name == live.tool.name)
+        && let Some(sign) = Box::pin(sign_of_sign_out(page, &spec)).await
     {
         library.failed_signed_out(&live.origin, &live.tool.name, reply, &sign);
     } else {

@@ -397,7 +397,13 @@ impl Call<'_> {
     async fn sign_of_person(&self) -> Option<(&'static str, Duration)> {
         let signs = self.page.gather::<Option<String>>("waitingSign", json!([])).await;
         let shows = |sign: &str| signs.iter().flatten().any(|shown| shown == sign);
-        if shows("modal") {
+        let has_popup = self.page.state().opened_windows.iter().any(|window| window.had_user_gesture);
+        if has_popup && self.page.shared.options.attended {
+            Some((
+                "the page opened a popup and waits for a person to finish there",
+                Duration::from_millis(500),
+            ))
+        } else if shows("modal") {
             Some(("the page opened a modal and waits for a person to answer it", Duration::from_millis(200)))
         } else if shows("button") {
             Some((

@@ -183,8 +183,11 @@ pub(super) fn cause_of(call: &LoggedCall) -> String {
     wmcp_types::text::clip(error.as_ref().unwrap_or(&call.result_text), 300)
 }
 
-/// A result as it stands and each text in it. A search's query and a tool's definition prove nothing.
+/// A result as it stands and each text in it. A search's query, a tool's definition and what a script says prove nothing.
 fn output_texts(call: &LoggedCall) -> Vec<String> {
+    if call.is_scripted() && call.original_tool_name.is_none() {
+        return Vec::new();
+    }
     let Ok(mut result) = parse(&call.result_text) else { return vec![call.result_text.clone()] };
     if call.original_tool_name.is_none() {
         drop_definitions(&mut result);
@@ -196,8 +199,9 @@ fn output_texts(call: &LoggedCall) -> Vec<String> {
 fn drop_definitions(value: &mut Value) {
     match value {
         Value::Object(fields) => {
-            fields
-                .retain(|name, _| !["query", "title", "description", "inputSchema"].contains(&name.as_str()));
+            fields.retain(|name, _| {
+                !["query", "title", "description", "inputSchema", "signature"].contains(&name.as_str())
+            });
             fields.values_mut().for_each(drop_definitions);
         }
         Value::Array(items) => items.iter_mut().for_each(drop_definitions),

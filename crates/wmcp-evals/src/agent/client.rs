@@ -10,8 +10,9 @@ use rmcp::model::CallToolRequestParams;
 use rmcp::service::{NotificationContext, RunningService};
 use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 use tokio::process::{Child, Command};
-use wmcp_relay::LoggedCall;
+use wmcp_relay::{CallLog, LoggedCall};
 use wmcp_types::Tool;
 use wmcp_types::json::plain;
 
@@ -45,12 +46,16 @@ pub(super) struct Client {
     child: Child,
     service: RunningService<RoleClient, Listener>,
     list_changes: Arc<AtomicUsize>,
+    call_log: NamedTempFile,
 }
 
 impl Client {
     pub async fn start(relay: &Launch) -> Result<Self, RelayLost> {
+        let call_log = NamedTempFile::new().map_err(lost)?;
         let mut child = Command::new(&relay.program)
             .args(&relay.args)
+            .arg("--call-log")
+            .arg(call_log.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .kill_on_drop(true)
@@ -59,7 +64,7 @@ impl Client {
         let pipes = child.stdout.take().zip(child.stdin.take()).ok_or_else(|| lost("it has no pipes"))?;
         let list_changes = Arc::default();
         let service = Listener(Arc::clone(&list_changes)).serve(pipes).await.map_err(lost)?;
-        Ok(Self { child, service, list_changes })
+        Ok(Self { child, service, list_changes, call_log })
     }
 
     /// How many `list_changed` notifications have come since the last time that this was asked.
@@ -113,6 +118,13 @@ impl Client {
             result_text: texts.join("\n"),
             ..call
         })
+    }
+
+    /// The calls that the agent's scripts have made. Only the relay sees their results.
+    pub fn calls_of_scripts(&self) -> Result<Vec<LoggedCall>, RelayLost> {
+        let mut calls = CallLog::read(self.call_log.path()).map_err(lost)?;
+        calls.retain(|call| call.is_scripted() && call.original_tool_name.is_some());
+        Ok(calls)
     }
 
     /// The relay ends when its input does.

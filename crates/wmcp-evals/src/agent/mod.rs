@@ -84,7 +84,9 @@ async fn run_case(case: &Case, options: &Options<'_>) -> Value {
     let finished = async {
         let client = Client::start(&options.relay).await?;
         let finished = episode.play(case, options, &client).await;
+        let scripted = client.calls_of_scripts();
         client.close().await;
+        episode.calls.extend(scripted?);
         finished
     };
     let finished = finished.await.and_then(|finished| {

@@ -90,7 +90,7 @@ pub(super) fn call_of(event: PastEvent) -> Option<LoggedCall> {
             .as_str()
             .map_or(format!("{DYNAMIC}{}", event.tool_name.as_ref()?), str::to_owned),
         "call_site_tool" => "webmcp_call_tool".into(),
-        "search_registry" | "execute_registry_tool" => format!("webmcp_{}", event.kind),
+        "search_registry" | "execute_registry_tool" | "run_script" => format!("webmcp_{}", event.kind),
         "call_chrome_tool" => format!("chrome_{}", event.tool_name.as_ref()?.trim_start_matches("chrome_")),
         _ => return None,
     };

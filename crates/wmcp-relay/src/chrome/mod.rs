@@ -60,8 +60,15 @@ async fn run(selection: &Selection, request: ChromeRequest) -> Result<(Arc<Tab>,
         }
         answer => answer?,
     };
+    await_ending_call(&opener, opener.call_ended.notified()).await;
     answer.text += &format!("\n{}", pages::list(selection, &opener).await);
     Ok((opener, answer))
+}
+
+async fn await_ending_call(tab: &Tab, ended: impl Future<Output = ()>) {
+    if !tab.state().waiting.is_empty() {
+        let _ = tokio::time::timeout(ENDING_CALL, ended).await;
+    }
 }
 
 /// One page of a list.
@@ -143,8 +150,8 @@ async fn act(
     let mut text = tab.page.act(perform).await?.to_owned();
     let may_end_call =
         matches!(action, None | Some(Action::Click { .. } | Action::Press { .. } | Action::Type { .. }));
-    if may_end_call && !tab.state().waiting.is_empty() {
-        let _ = tokio::time::timeout(ENDING_CALL, ended).await;
+    if may_end_call {
+        await_ending_call(tab, ended).await;
     }
     if tab.page.url() != url {
         tab.options().check_origin(&tab.page.url())?;

@@ -8,6 +8,7 @@ use wmcp_types::Entry;
 use wmcp_types::net::{origin_of, without_query};
 
 use crate::call::ToolCall;
+use crate::request::EXECUTE;
 use crate::session::Session;
 use crate::tabs::Tab;
 use crate::tabs::catalog::{Catalog, PageTool};
@@ -110,7 +111,7 @@ impl Journey<'_> {
         if let Some(input) = input.filter(|_| is_unchanged) {
             self.tab.warn(format!("To reach the tool, wmcp first called {} with {input}.", first.tool_name));
             let call = ToolCall::new(Arc::clone(self.tab), Arc::clone(&opener), input);
-            if self.session.call_as_step(call, &Caller::default()).await.is_ok()
+            if self.session.call_as_step(EXECUTE, call, &Caller::default()).await.is_ok()
                 && let Ok(tool) = self.find(entry).await
             {
                 return Ok(Some(tool));

@@ -10,7 +10,6 @@ use crate::tabs::catalog::PageTool;
 use crate::{RelayError, RelayOptions};
 
 pub(crate) const CHROME: &str = "chrome_";
-pub(crate) const CALL_TOOL: &str = "webmcp_call_tool";
 const AUTHORING: [&str; 5] = [
     "webmcp_discover",
     "webmcp_register_tool",

@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use self::arguments::Arguments;
 use self::chrome::ChromeRequest;
-use self::definitions::CALL_TOOL;
 use crate::RelayError;
 use crate::kept::Reading;
 use crate::selection::Selection;
@@ -19,6 +18,9 @@ use crate::tabs::PageId;
 use crate::tabs::catalog::PREFIX;
 
 pub(crate) const OPEN_PAGE: &str = "open_page";
+pub(crate) const RUN_SCRIPT: &str = "webmcp_run_script";
+pub(crate) const EXECUTE: &str = "webmcp_execute_registry_tool";
+const CALL_TOOL: &str = "webmcp_call_tool";
 
 pub(crate) enum Request {
     Open {
@@ -187,9 +189,7 @@ impl Request {
                 page,
                 timeout: given.timeout(),
             },
-            "webmcp_run_script" => {
-                Self::RunScript { code: given.required("code")?, timeout: given.timeout() }
-            }
+            RUN_SCRIPT => Self::RunScript { code: given.required("code")?, timeout: given.timeout() },
             "webmcp_read_result" => Self::ReadResult(Reading {
                 id: given.required("resultId")?,
                 pointer: given.text("pointer").unwrap_or_default(),
@@ -199,7 +199,7 @@ impl Request {
                 query: given.either("query", "intent").unwrap_or_default(),
                 limit: given.count("limit").filter(|limit| *limit > 0),
             },
-            "webmcp_execute_registry_tool" => Self::Execute {
+            EXECUTE => Self::Execute {
                 page,
                 id: given.either("id", "toolId").ok_or_else(|| RelayError::missing("id"))?,
                 input: given.input()?,

@@ -1,5 +1,6 @@
 //! `webmcp_run_script`: one script over many pages' tools, whose data never passes through the model.
 
+mod account;
 mod run;
 mod steps;
 

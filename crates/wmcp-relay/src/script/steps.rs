@@ -1,35 +1,29 @@
-//! What a script asks for, and the account of it that the agent gets.
+//! Does what a script asks for.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use wmcp_sandbox::Ask;
 use wmcp_store::Event;
-use wmcp_types::text::counted;
 use wmcp_verify::Secrets;
 
-use crate::call::{Patience, ToolCall, prepare_output};
-use crate::news::take_news_of_page;
-use crate::results::{CallResult, CallStatus, News, OpenedPage, ScriptResult};
+use super::account::Account;
+use crate::call::{Patience, ToolCall};
+use crate::request::RUN_SCRIPT;
+use crate::results::{CallResult, CallStatus, OpenedPage};
 use crate::selection::Users;
 use crate::session::Session;
 use crate::sync::lock;
 use crate::tabs::{PageId, Tab};
-use crate::text::{UNTRUSTED, logged_url, visible};
+use crate::text::{logged_url, visible};
 use crate::{Answer, Caller, Decision, Person, RelayError, listing};
 
 /// A script opens no page for a session that has this many.
 const MAX_TABS: usize = 50;
-const MAX_LOGS: usize = 100;
-const MAX_WARNINGS: usize = 10;
-const SHOWN_INPUT: usize = 100;
-const SHOWN_ERROR: usize = 200;
-const MAX_TEXT: usize = 2000;
 
 pub(super) struct Steps<'a> {
     session: &'a Session,
@@ -38,31 +32,17 @@ pub(super) struct Steps<'a> {
     /// Of each call and load, if it is not the relay's.
     timeout: Option<Duration>,
     account: Mutex<Account>,
+    learnt: Mutex<Learnt>,
 }
 
 #[derive(Default)]
-struct Account {
-    /// In the order in which they began.
-    calls: Vec<CallLine>,
-    opened: Vec<OpenedPage>,
-    /// The tabs whose tools it has called.
-    used: IndexMap<PageId, Arc<Tab>>,
+struct Learnt {
     /// The tools whose timers have been waited for, and changed no tool.
     quiet_tools: HashSet<(PageId, String)>,
-    logs: Vec<String>,
-    warnings: IndexSet<String>,
     /// The tools that the person has said no to. They are not asked about again.
     declined: HashSet<(PageId, String)>,
     open_questions: usize,
     with_person: Duration,
-}
-
-struct CallLine {
-    page: PageId,
-    name: String,
-    input: String,
-    /// `None` for a success.
-    trouble: Option<String>,
 }
 
 /// The script's clock stands still while the person is asked.
@@ -70,11 +50,11 @@ impl Person for Steps<'_> {
     fn confirm(&self, question: String, subject: String) -> BoxFuture<'_, Decision> {
         Box::pin(async move {
             let asked = Instant::now();
-            lock(&self.account).open_questions += 1;
+            lock(&self.learnt).open_questions += 1;
             let decision = self.person.confirm(question, subject).await;
-            let mut account = lock(&self.account);
-            account.open_questions -= 1;
-            account.with_person += asked.elapsed();
+            let mut learnt = lock(&self.learnt);
+            learnt.open_questions -= 1;
+            learnt.with_person += asked.elapsed();
             decision
         })
     }
@@ -87,22 +67,17 @@ impl<'a> Steps<'a> {
         person: &'a dyn Person,
         timeout: Option<Duration>,
     ) -> Self {
-        Self { session, cancel, person, timeout, account: Mutex::default() }
+        Self { session, cancel, person, timeout, account: Mutex::default(), learnt: Mutex::default() }
     }
 
     /// How long the person has taken over the questions that are answered. `None` while one is open.
     pub fn time_with_person(&self) -> Option<Duration> {
-        let account = lock(&self.account);
-        (account.open_questions == 0).then_some(account.with_person)
+        let learnt = lock(&self.learnt);
+        (learnt.open_questions == 0).then_some(learnt.with_person)
     }
 
     pub fn log(&self, text: &str) {
-        let logs = &mut lock(&self.account).logs;
-        if logs.len() < MAX_LOGS {
-            logs.push(visible(text, MAX_TEXT));
-        } else if logs.len() == MAX_LOGS {
-            logs.push("(later lines are left out)".into());
-        }
+        lock(&self.account).log(text);
     }
 
     /// Its value, and the fields of the error that it throws, if it does.
@@ -140,7 +115,8 @@ impl<'a> Steps<'a> {
             opened.as_ref().err().map(RelayError::code),
         );
         let tab = opened?;
-        self.warn(std::mem::take(&mut tab.state().warnings));
+        let warnings = std::mem::take(&mut tab.state().warnings);
+        lock(&self.account).warn(warnings);
         lock(&self.account).opened.push(OpenedPage { page_id: tab.id, url: visible(&tab.url(), 300) });
         let page = page_for_script(&tab).await;
         tab.note_tools_reported();
@@ -179,22 +155,18 @@ impl<'a> Steps<'a> {
         input: Value,
         caller: &Caller<'_>,
     ) -> Result<(Value, Option<Value>), RelayError> {
-        let line = {
-            let calls = &mut lock(&self.account).calls;
-            let input = visible(&Secrets::default().redact(&input.to_string()), SHOWN_INPUT);
-            calls.push(CallLine { page, name: visible(&name, 128), input, trouble: None });
-            calls.len() - 1
-        };
+        let line = lock(&self.account).begin_call(page, &name, &input);
         let made = self.make_call(page, &name, input, caller).await;
         let trouble = match &made {
             Ok((result, _)) => trouble_of(result),
             Err(error) => Some(format!("was not made: {error}")),
         };
-        lock(&self.account).calls[line].trouble =
-            trouble.as_deref().map(|trouble| visible(trouble, SHOWN_ERROR));
+        if let Some(trouble) = &trouble {
+            lock(&self.account).note_trouble(line, trouble);
+        }
         let (result, mut value) = made?;
         let failure = trouble.map(|trouble| as_failure(json!(result), format!("{name} {trouble}")));
-        self.warn(
+        lock(&self.account).warn(
             result.warnings.into_iter().chain(result.reply.next).map(|warning| format!("{name}: {warning}")),
         );
         value["output"] = result.reply.output.unwrap_or_default();
@@ -210,7 +182,7 @@ impl<'a> Steps<'a> {
         caller: &Caller<'_>,
     ) -> Result<(CallResult, Value), RelayError> {
         let key = (page, name.to_owned());
-        if lock(&self.account).declined.contains(&key) {
+        if lock(&self.learnt).declined.contains(&key) {
             return Err(RelayError::Declined(name.into()));
         }
         if !input.is_object() {
@@ -222,82 +194,33 @@ impl<'a> Steps<'a> {
             Ok((tab, tool))
         };
         let (tab, tool) = caller.unless_cancelled(finding).await?;
-        let awaits_timers = {
-            let mut account = lock(&self.account);
-            account.used.insert(page, Arc::clone(&tab));
-            !account.quiet_tools.contains(&key)
-        };
+        lock(&self.account).used.insert(page, Arc::clone(&tab));
+        let awaits_timers = !lock(&self.learnt).quiet_tools.contains(&key);
         let before = tab.last_catalog();
         let patience = Patience { timeout: self.timeout, awaits_timers };
         let result = self
             .session
-            .call_as_step(ToolCall { patience, ..ToolCall::new(Arc::clone(&tab), tool, input) }, caller)
+            .call_as_step(
+                RUN_SCRIPT,
+                ToolCall { patience, ..ToolCall::new(Arc::clone(&tab), tool, input) },
+                caller,
+            )
             .await;
         if let Err(RelayError::Declined(_)) = result {
-            lock(&self.account).declined.insert(key.clone());
+            lock(&self.learnt).declined.insert(key.clone());
         }
         let result = result?;
         if tab.catalog().await.version == before.version {
-            lock(&self.account).quiet_tools.insert(key);
+            lock(&self.learnt).quiet_tools.insert(key);
             return Ok((result, json!({})));
         }
         Ok((result, page_for_script(&tab).await))
     }
 
-    fn warn(&self, warnings: impl IntoIterator<Item = String>) {
-        let known = &mut lock(&self.account).warnings;
-        known.extend(warnings);
-        known.truncate(MAX_WARNINGS);
-    }
-
     /// `ending` is what the script returned, or why it failed.
     pub async fn conclude(&self, ending: Result<Option<Value>, String>) -> Answer {
-        let Account { calls, opened, used, logs, warnings, .. } = std::mem::take(&mut *lock(&self.account));
-        let (selection, mut warnings) = (&self.session.selection, Vec::from_iter(warnings));
-        let troubled = calls.iter().filter(|call| call.trouble.is_some()).count();
-        if ending.is_ok() && troubled > 0 {
-            warnings.insert(0, format!("Of {}, {troubled} did not complete.", counted(calls.len(), "call")));
-        }
-        let mut news = News::default();
-        for tab in used.values() {
-            news.join(
-                take_news_of_page(selection, tab).await,
-                selection.current().is_some_and(|current| current.id == tab.id),
-            );
-            news.finished_calls.extend(self.session.inbox.take_calls(selection, tab));
-        }
-        // The inputs stay out of the model's context unless it needs them to tell what is left to do.
-        let lines = calls.iter().map(|call| call.written(ending.is_err())).collect();
-        let (mut output, error) = match ending {
-            Ok(output) => (Some(output.unwrap_or_default()), None),
-            Err(error) => (None, Some(visible(&error, MAX_TEXT))),
-        };
-        let images = output.as_mut().map(prepare_output).unwrap_or_default();
-        let failure = error.is_some().then_some("script-failed");
-        let result = ScriptResult {
-            status: if error.is_some() { CallStatus::Error } else { CallStatus::Completed },
-            next: (error.is_some() && !calls.is_empty())
-                .then(|| "The calls that were made are not undone. Do not repeat them.".into()),
-            error,
-            output,
-            calls: lines,
-            pages: opened,
-            logs,
-            warnings,
-            notice: UNTRUSTED,
-        };
-        Answer { images, failure, ..Answer::json(&news.after(result)) }
-    }
-}
-
-impl CallLine {
-    fn written(&self, with_input: bool) -> String {
-        let Self { page, name, input, trouble } = self;
-        match trouble {
-            Some(trouble) => format!("page {page}: {name}({input}) {trouble}"),
-            None if with_input => format!("page {page}: {name}({input}) ok"),
-            None => format!("page {page}: {name} ok"),
-        }
+        let account = std::mem::take(&mut *lock(&self.account));
+        account.conclude(self.session, ending).await
     }
 }
 

@@ -238,7 +238,7 @@ fn rot_is_marked_until_the_tool_is_proved_again() {
 
 /// As agent-webmcp writes it.
 #[test]
-fn a_page_that_asks_for_a_login_marks_no_tool() {
+fn a_page_that_asks_for_a_password_or_goes_elsewhere_marks_no_tool() {
     let desk = Desk::new();
     desk.register(&desk.open("/"), json!({}), ADD);
     *desk.markup.lock().unwrap() = "<input type=password>";
@@ -248,6 +248,8 @@ fn a_page_that_asks_for_a_login_marks_no_tool() {
     let reproved = desk.wmcp(&["reprove"]);
 
     assert_eq!((reproved.code, &reproved.json()["tools"][0]["status"]), (2, &json!("not_measured")));
+    *desk.markup.lock().unwrap() = "<meta http-equiv=refresh content='0; /thanks.html'>";
+    assert_eq!(desk.add(&url)["status"], "threw");
     assert_eq!(desk.listed(&url)["staleSuspect"], Value::Null);
 }
 

@@ -167,9 +167,13 @@ fn the_picture_takes_a_keyboard_and_follows_links() {
     ui.click(20, 20);
     ui.play(json!([shows("#diagnosis", "nothing called"), {"click": "#back"}, shows("#tool-list", "state")]));
     ui.click(20, 260);
+    ui.play(json!([shows("#tool-list", "routed")]));
     let checked =
         ui.api("check", json!({"step": {"tool": "routed"}, "mode": "once", "watch": "", "run": true}));
-    assert!(checked["command"].as_str().unwrap().contains(r#"{"goto":"/no/file"}"#), "{checked}");
+    assert!(
+        checked["command"].as_str().is_some_and(|line| line.contains(r#"{"goto":"/no/file"}"#)),
+        "{checked}"
+    );
     assert_eq!(checked["proof"]["tool"], "routed");
     ui.api("act", json!({"gesture": "back"}));
     ui.click(20, 80);

@@ -107,6 +107,25 @@ test("set-up calls are not the agent's, and a set-up that fails is an error", as
   assert.deepEqual(report.results[1].score.missingMcpToolCalls, ["open_page"]);
 });
 
+test("a script's calls count as the agent's, and what it returns proves nothing", async (t) => {
+  const scripted = (code) => ({
+    ...TASK,
+    scriptedDecisions: [{ action: "call_tool", toolName: "webmcp_run_script", arguments: { code } }],
+  });
+  const { wmcp } = project(t, [
+    {
+      ...scripted(`await (await open("${site}")).call("pretend")`),
+      successCriteria: { ...successCriteria, mustCallMcpTools: [] },
+    },
+    { ...scripted("return 'Added.'"), successCriteria: { mustIncludeOutputs: "Added." } },
+  ]);
+  const { report } = await wmcp("agent cases.json --provider scripted");
+  assert.deepEqual(
+    report.results.map((result) => result.success),
+    [true, false],
+  );
+});
+
 for (const agent of ["codex", "claude", "gemini"]) {
   test(`the harness runs ${agent}'s command line end to end`, async (t) => {
     const { wmcp, run, read } = project(t, TASK);

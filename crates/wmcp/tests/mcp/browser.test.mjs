@@ -36,10 +36,12 @@ test("a popup can be used, hands back to its opener, and is named if it is block
   );
   await linkAccount(place, agent);
 
-  const { output, popups } = await (
-    await connect(place, { flags: [...flags, "--user-gesture"] })
-  ).ok("webmcp_tool_link");
-  assert.deepEqual([output, popups[0].pageId], ["Shown", 2]);
+  const allowed = await connect(place, { flags: [...flags, "--user-gesture"] });
+  const { status, popups } = await allowed.ok("webmcp_tool_link");
+  assert.equal(status, "AwaitingUser");
+  await allowed.ok("chrome_select_page", { pageId: popups[0].pageId });
+  await allowed.ok("chrome_wait_for", { text: "Allow" });
+  assert.match(await allowed.ok("chrome_click", { uid: await allowed.uid("Allow") }), /finishedCalls.*Completed/);
 });
 
 test("--no-isolated keeps a session cookie for the next run", async (t) => {

@@ -95,15 +95,20 @@ pub(super) fn denials(answers: &[ServerAnswer]) -> Vec<Denial> {
 }
 
 /// What suggests that a page has no session, where no signed-in load is there to compare it with.
-pub(crate) async fn sign_of_no_session(page: &Page) -> Option<String> {
+/// `home` is an address that it has had with one.
+pub(crate) async fn sign_of_no_session(page: &Page, home: Option<&str>) -> Option<String> {
     let answers = page.timeline().answers_since(page.timeline().arrival());
     let is_refusal = |denial: &Denial| matches!(denial.cause, Cause::Unauthorized | Cause::Forbidden);
     if let Some(denial) = denials(&answers).into_iter().find(is_refusal) {
         return Some(denial.words);
     }
+    let (url, asked) = (page.url(), answers.first().map(|first| first.url.as_str()));
+    if asked.into_iter().chain(home).all(|expected| place_of(expected) != place_of(&url)) && asked.is_some() {
+        return Some(format!("the page went on to {}", without_query(&url)));
+    }
     // A request that was sent to a login ends at a page, which the caller then fails to read.
     if let Some(last) =
-        answers.last().filter(|last| last.is_redirected && place_of(&last.url) != place_of(&page.url()))
+        answers.last().filter(|last| last.is_redirected && place_of(&last.url) != place_of(&url))
     {
         return Some(describe(last));
     }
