@@ -44,7 +44,8 @@ pub(crate) async fn take_news_of_page(selection: &Selection, tab: &Tab) -> News 
     if let Some(dialog) = tab.page.dialogs().current() {
         news.dialog = Some(dialog);
         news.next = Some(format!(
-            "A dialog is open. Ask the person if it is theirs to decide, then answer it with {}.",
+            "A dialog is open in page {}. Ask the person if it is theirs to decide, then answer it with {} and that pageId.",
+            tab.id,
             tab.options().browser_tool_named("handle_dialog")
         ));
     }

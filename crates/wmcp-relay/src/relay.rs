@@ -49,6 +49,7 @@ impl Relay {
 
     /// Ends the browser, or in an attached one closes the relay's own tabs.
     pub async fn close(&self) {
+        self.records.commit();
         self.context.browser.close().await;
     }
 }

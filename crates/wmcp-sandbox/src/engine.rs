@@ -43,6 +43,11 @@ fn run(answers: Receiver<String>, send: impl Fn(&str) + 'static, computing: Dura
         move || Instant::now() > deadline.get()
     };
     runtime.set_interrupt_handler(Some(Box::new(is_late.clone())));
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(|context, promise, reason, is_handled| {
+        if let Ok(note) = context.globals().get::<_, Function>("noteRejection") {
+            let _ = note.call::<_, ()>((promise, reason, is_handled));
+        }
+    })));
     let receive = move |patience_ms: f64| {
         let started = Instant::now();
         let patience = Duration::try_from_secs_f64(patience_ms / 1000.0).unwrap_or(Duration::MAX);
@@ -144,10 +149,27 @@ mod tests {
     }
 
     #[test]
+    fn a_script_runs_in_the_forms_that_models_write() {
+        for code in [
+            "```js\nreturn 1;\n```",
+            "async () => { return 1 };",
+            "async function () { return 1 }",
+            "const late = Promise.reject(2); await page(1).call('a'); return late.catch(() => 1)",
+        ] {
+            assert_eq!(output(code), json!(1), "{code}");
+        }
+        assert!(error("setTimeout(() => { throw 'ran' }, 1)").contains("ran"));
+    }
+
+    #[test]
     fn a_failure_names_its_cause() {
         for (code, cause) in [
             ("const a = 1;\nnull.field", "line 2"),
             ("return (", "SyntaxError"),
+            ("async function main() { await page(1).call('a'); throw 'lost' }\nmain()", "lost"),
+            ("await page(1).call('a', { rows: page(1).call('b') })", "await"),
+            ("return [page(1).call('a')]", "await"),
+            ("open('a').call('b')", "await open"),
             ("throw { why: 1 }", "why"),
             ("await new Promise(() => {})", "never"),
             ("const f = () => f(); f()", "stack"),

@@ -14,6 +14,9 @@ pub enum Message {
     Log {
         text: String,
     },
+    Warning {
+        text: String,
+    },
     Returned {
         output: Option<Value>,
     },

@@ -18,10 +18,13 @@ function startScript(send, receive, memoryMegabytes) {
   const toolsOf = new Map();
   /** @type {{ type: string, output?: unknown, error?: string } | undefined} */
   let ending;
+  /** The promises that were rejected and that nothing has caught, with their reasons. */
+  const uncaught = new Map();
   let lastId = 0;
 
   /** JSON would refuse or empty these. @type {(key: string, value: unknown) => unknown} */
   function portable(_, value) {
+    if (value instanceof Promise) throw new TypeError("a promise was given in place of a value; put await before it");
     if (typeof value === "bigint" || value instanceof Error) return String(value);
     if (value instanceof Map) return Object.fromEntries(value);
     return value instanceof Set ? [...value] : value;
@@ -94,7 +97,12 @@ function startScript(send, receive, memoryMegabytes) {
       return lastId;
     },
     clearTimeout: (/** @type {number} */ id) => void timers.delete(id),
-    console: { log, info: log, debug: log, warn: log, error: log },
+    console: { log, info: log, debug: log, warn: log, error: log, table: log },
+  });
+  // The engine calls this.
+  Object.defineProperty(globalThis, "noteRejection", {
+    /** @type {(promise: unknown, reason: unknown, isCaught: boolean) => unknown} */
+    value: (promise, reason, isCaught) => (isCaught ? uncaught.delete(promise) : uncaught.set(promise, reason)),
   });
 
   // An id that a number cannot hold stays a string, so that it is not rounded unnoticed.
@@ -111,7 +119,11 @@ function startScript(send, receive, memoryMegabytes) {
     const isOutOfMemory = thrown === null || thrown?.message === "out of memory";
     const cause = isOutOfMemory ? `the script used over ${memoryMegabytes} MB of memory` : asText(thrown);
     const line = /<input>:(\d+)/.exec(thrown?.stack ?? "")?.[1];
-    ending = { type: "failed", error: line ? `${cause} (line ${line})` : cause };
+    const isMisuse = thrown instanceof SyntaxError || thrown?.message === "not a function";
+    const usage = isMisuse
+      ? '. Write plain JavaScript, like: const p = await open(url); return await p.call("name", {})'
+      : "";
+    ending = { type: "failed", error: `${cause}${line ? ` (line ${line})` : ""}${usage}` };
   }
 
   /** Waits for the next answer or timer, and passes it to the script. */
@@ -129,14 +141,27 @@ function startScript(send, receive, memoryMegabytes) {
     }
   }
 
-  const code = parse(receive(Infinity) ?? "");
-  const run = async () => (0, eval)(`(async () => {${code}\n})`)();
-  run().then((output) => (ending ??= { type: "returned", output }), fail);
+  /** Models also write the body in a fence, or a whole function. @param {string} code */
+  async function run(code) {
+    const body = code.replace(/^\s*```\w*([^]*)```\s*$/, "$1");
+    const isFunction = /^\s*async\s*(\(\s*\)\s*=>|function\s*\()/.test(body);
+    return (0, eval)(isFunction ? `(${body.replace(/;\s*$/, "")}\n)` : `(async () => {${body}\n})`)();
+  }
+
+  /** A script that returns without awaiting its calls still means them. One that gives nothing means its timers too. */
+  function hasWorkLeft() {
+    return ending?.type === "returned" && (waiting.size > 0 || (timers.size > 0 && ending.output === undefined));
+  }
+
+  run(parse(receive(Infinity) ?? "")).then((output) => (ending ??= { type: "returned", output }), fail);
 
   return () => {
     try {
-      // A script that returns without awaiting its calls still means them.
-      if (!ending || (ending.type === "returned" && waiting.size > 0)) return (deliver(), true);
+      if (!ending || hasWorkLeft()) return (deliver(), true);
+      if (ending.type === "returned") {
+        if (uncaught.size > 0) throw uncaught.values().next().value;
+        if (timers.size > 0) tell({ type: "warning", text: "The script returned before all its timers had run." });
+      }
       tell(ending);
     } catch (thrown) {
       fail(thrown);

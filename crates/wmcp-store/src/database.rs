@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::StoreError;
 use crate::error::InFile;
+use crate::pending::Pending;
 
 const WAIT_FOR_WRITER: Duration = Duration::from_secs(15);
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
@@ -27,6 +29,17 @@ pub(crate) struct Format {
 pub(crate) struct Database {
     pub connection: Connection,
     pub path: PathBuf,
+    pub pending: Pending,
+}
+
+impl Database {
+    /// `apply` writes one of the pending records.
+    pub fn commit_pending<T: DeserializeOwned>(
+        &self,
+        apply: impl Fn(T) -> rusqlite::Result<()>,
+    ) -> Result<(), StoreError> {
+        self.pending.commit(&self.connection, apply)?.in_file(&self.path)
+    }
 }
 
 /// A private copy of a file, which can be read without touching the original.
@@ -140,7 +153,7 @@ impl Format {
                 .in_file(path)?;
         }
         use_log(&connection).in_file(path)?;
-        Ok(Database { connection, path: path.into() })
+        Ok(Database { connection, path: path.into(), pending: Pending::at(beside(path, "-pending")) })
     }
 }
 
@@ -164,12 +177,16 @@ fn use_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 /// The files hold the addresses that a person visited.
-fn create_private(path: &Path) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+pub(crate) fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
+    options
+}
+
+fn create_private(path: &Path) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    match private_file().write(true).create_new(true).open(path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }

@@ -3,6 +3,7 @@
 mod database;
 mod error;
 pub mod library;
+mod pending;
 pub mod places;
 mod registry;
 mod telemetry;

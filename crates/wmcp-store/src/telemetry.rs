@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rusqlite::params;
 use serde_json::Value;
 use wmcp_types::{CallSource, OutcomeCount, ToolFigures};
 
@@ -56,6 +55,27 @@ pub struct Telemetry {
 
 type Row = (String, Option<String>, Option<f64>, bool, String, bool, String, Option<String>);
 
+type Text = Option<String>;
+/// Those of the table after its id, in order.
+type Columns = (String, String, Text, Text, Text, Text, f64, bool, Text, Text);
+
+fn columns(event: &Event) -> Columns {
+    let Event { kind, url, tool_name, registry_id, query, latency_ms, error, metadata } = event.clone();
+    let metadata = metadata.as_ref().map(Value::to_string);
+    (
+        kind.into(),
+        now(),
+        url,
+        tool_name,
+        registry_id,
+        query,
+        latency_ms,
+        error.is_some(),
+        error.map(Into::into),
+        metadata,
+    )
+}
+
 /// The calls of one tool.
 #[derive(Default)]
 struct Calls {
@@ -77,28 +97,27 @@ impl Telemetry {
     }
 
     pub fn record(&self, event: &Event) -> Result<(), StoreError> {
-        let Event { kind, url, tool_name, registry_id, query, latency_ms, error, metadata } = event;
-        let values = params![
-            kind,
-            now(),
-            url,
-            tool_name,
-            registry_id,
-            query,
-            latency_ms,
-            error.is_some(),
-            error,
-            metadata.as_ref().map(Value::to_string)
-        ];
-        let insert = self
-            .own
-            .connection
-            .prepare_cached("INSERT INTO telemetry_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-        insert.and_then(|mut insert| insert.execute(values)).map(drop).in_file(self.path())
+        self.commit_pending()?;
+        self.insert(columns(event)).in_file(self.path())
+    }
+
+    /// The same, but it is committed when any wmcp next uses the file.
+    pub fn record_pending(&self, event: &Event) -> Result<(), StoreError> {
+        self.own.pending.add(&columns(event))
+    }
+
+    pub fn commit_pending(&self) -> Result<(), StoreError> {
+        self.own.commit_pending(|row| self.insert(row))
+    }
+
+    fn insert(&self, row: Columns) -> rusqlite::Result<()> {
+        let insert = "INSERT INTO telemetry_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        self.own.connection.prepare_cached(insert)?.execute(row).map(drop)
     }
 
     /// The events from a time on, oldest first.
     pub fn since(&self, time: &str) -> Result<Vec<PastEvent>, StoreError> {
+        self.commit_pending()?;
         let select = "SELECT event_type, timestamp, tool_name, is_error, metadata_json FROM telemetry_events WHERE timestamp >= ? ORDER BY id";
         let event = |row: &rusqlite::Row<'_>| {
             let (kind, time, tool_name, is_error, metadata): (_, _, _, _, Option<String>) = row.try_into()?;
@@ -120,6 +139,7 @@ impl Telemetry {
 
     /// The most called first.
     pub fn figures(&self) -> Result<Vec<ToolFigures>, StoreError> {
+        self.commit_pending()?;
         // A relay's kind of failure is the code of an error. webmcp-relay keeps a whole message there.
         let select = "SELECT coalesce(tool_name, registry_id, ''), url, latency_ms, is_error, timestamp, event_type = 'page_call',
                 CASE WHEN NOT is_error THEN 'ok' WHEN event_type = 'page_call' THEN error_text ELSE 'error' END,

@@ -225,3 +225,23 @@ fn a_registry_without_openers_opens_whole_and_learns_them() {
     registry.forget(Some(&show)).unwrap();
     assert_eq!(registry.opener_of(&hide).unwrap(), None);
 }
+
+#[test]
+fn what_one_writer_left_pending_the_next_reader_has_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let [tools, events] = ["registry.sqlite", "telemetry.sqlite"].map(|name| folder.path().join(name));
+    let (mut registry, telemetry) = (Registry::open(&tools).unwrap(), Telemetry::open(&events).unwrap());
+    let tool = sighting("https://shop.example/", "add", "Adds");
+    registry.record(std::slice::from_ref(&tool)).unwrap();
+    std::fs::write(folder.path().join("registry.sqlite-pending"), "\n[\"cut short").unwrap();
+
+    registry.note_pending_use(&tool.id()).unwrap();
+    telemetry.record_pending(&Event { kind: "call_site_tool", ..Event::default() }).unwrap();
+
+    for reader in [&Registry::open(&tools).unwrap(), &registry] {
+        assert_eq!(reader.stats().unwrap().total_use_count, 1);
+    }
+    for reader in [&Telemetry::open(&events).unwrap(), &telemetry] {
+        assert_eq!(reader.figures().unwrap()[0].calls, 1);
+    }
+}

@@ -162,7 +162,7 @@ impl ToolCall {
     }
 
     fn count_use(&self, entry_id: &str) {
-        self.tab.context.records.update_registry(|registry| registry.note_use(entry_id));
+        self.tab.context.records.count_use(entry_id);
     }
 
     fn result(&self, reply: Reply, observation: Option<Observation>, warnings: Vec<String>) -> CallResult {

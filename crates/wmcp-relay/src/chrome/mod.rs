@@ -92,7 +92,7 @@ async fn on_page(selection: &Selection, tab: &Tab, command: PageCommand) -> Resu
         PageCommand::ListNetwork(filter) => Ok(logs::list_network(tab, &filter)),
         PageCommand::HandleDialog { accept, prompt, with_snapshot } => {
             if !tab.page.dialogs().answer(accept, prompt.as_deref()).await? {
-                return Err(RelayError::Arguments("no dialog is open".into()));
+                return Err(RelayError::Arguments(format!("no dialog is open in page {}", tab.id)));
             }
             until_dialog(tab, act(selection, tab, None, with_snapshot)).await
         }

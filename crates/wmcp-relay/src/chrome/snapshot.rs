@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 use wmcp_browser::{Accessible, Element};
+use wmcp_types::text::counted;
 
 use super::paged;
 use crate::request::chrome::{Outline, Paging};
@@ -17,6 +18,8 @@ const MAX_TEXT: usize = 2000;
 const PAGE_LINES: usize = 200;
 const NARROWING: &str =
     "It is long. `query`, `uid` or `selector` narrow it, and `pageSize` and `pageIdx` page it.";
+const NO_MATCH: &str =
+    "No line has that text. Markup can split a phrase over several lines, so try one word.";
 
 struct Line {
     depth: usize,
@@ -61,13 +64,23 @@ pub(super) async fn take(tabs: &Tabs, tab: &Tab, outline: &Outline) -> Result<St
     let shown: Vec<String> =
         lines.iter().zip(is_shown).filter(|(_, is_shown)| *is_shown).map(|(line, _)| written(line)).collect();
 
+    if shown.is_empty() && outline.query.is_some() {
+        return Ok(format!("## {HEADING}\n{NO_MATCH}"));
+    }
+    let heading = match &outline.selector {
+        Some(selector) => format!(
+            "{HEADING}, of 1 among {}",
+            counted(tab.page.dom().matches(selector, true).await?.count, "matching element")
+        ),
+        None => HEADING.into(),
+    };
     let Paging { size, index } = outline.paging;
     if size.is_some() || index > 0 || shown.is_empty() {
-        return Ok(paged(HEADING, &shown, &Paging { size: size.or(Some(PAGE_LINES)), index }));
+        return Ok(paged(&heading, &shown, &Paging { size: size.or(Some(PAGE_LINES)), index }));
     }
     let body = shown.join("\n");
     let is_long = outline.file.is_none() && body.chars().count() > tab.options().max_output;
-    Ok(if is_long { format!("## {HEADING}\n{NARROWING}\n{body}") } else { format!("## {HEADING}\n{body}") })
+    Ok(if is_long { format!("## {heading}\n{NARROWING}\n{body}") } else { format!("## {heading}\n{body}") })
 }
 
 async fn scope(tab: &Tab, outline: &Outline) -> Result<Option<Element>, RelayError> {

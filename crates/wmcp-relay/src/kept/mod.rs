@@ -154,10 +154,13 @@ fn notice(field: &str, id: &str, cuts: &[Cut]) -> String {
     };
     let places: Vec<String> = cuts.iter().take(NAMED_CUTS).map(place).collect();
     let more = if cuts.len() > NAMED_CUTS { ", and further out" } else { "" };
-    let read_on = json!({RESULT_ID: id, "pointer": clip(&cuts[0].pointer, 200), "offset": cuts[0].end});
+    let read_on = |cut: &Cut| json!({RESULT_ID: id, "pointer": clip(&cut.pointer, 200), "offset": cut.end});
+    let outermost =
+        cuts[1..].last().map(|cut| format!(", and {} after that", read_on(cut))).unwrap_or_default();
     format!(
-        "The {field} was truncated {}{more}. webmcp_read_result {read_on} reads on.",
-        places.join(", and ")
+        "The {field} was truncated {}{more}. webmcp_read_result {} reads on{outermost}.",
+        places.join(", and "),
+        read_on(&cuts[0])
     )
 }
 

@@ -26,8 +26,7 @@ const MATCHES_TO_FILTER: usize = 500;
 const WEAK_COVERAGE: f64 = 0.5;
 const BRIEF_DESCRIPTION: usize = 120;
 const BRIEF_SIGNATURE: usize = 400;
-const CHOOSE: &str =
-    "No tool has most of those words. If one in the catalogue fits, use its id, or search for its name.";
+const CHOOSE: &str = "No tool has most of those words. If one in the catalogue fits, search for its name, unless its id is shown.";
 
 /// An agent's searches of the registry.
 #[derive(Default)]

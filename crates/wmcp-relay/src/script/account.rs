@@ -18,6 +18,7 @@ use crate::text::{UNTRUSTED, visible};
 const MAX_LOGS: usize = 100;
 const MAX_WARNINGS: usize = 10;
 const SHOWN_INPUT: usize = 100;
+const SHOWN_LAST_INPUT: usize = 1000;
 const SHOWN_TROUBLE: usize = 200;
 const MAX_TEXT: usize = 2000;
 const NOT_UNDONE: &str = "The calls that were made are not undone. Do not repeat them.";
@@ -26,6 +27,8 @@ const NOT_UNDONE: &str = "The calls that were made are not undone. Do not repeat
 pub(super) struct Account {
     /// In the order in which they began.
     calls: Vec<CallLine>,
+    /// The input of the last of them, at more length.
+    last_input: String,
     pub opened: Vec<OpenedPage>,
     /// The tabs whose tools it has called.
     pub used: IndexMap<PageId, Arc<Tab>>,
@@ -33,6 +36,7 @@ pub(super) struct Account {
     warnings: IndexSet<String>,
 }
 
+#[derive(Clone)]
 struct CallLine {
     page: PageId,
     name: String,
@@ -60,7 +64,8 @@ fn shown(text: &str, limit: usize) -> String {
 impl Account {
     /// Returns the number of its line.
     pub fn begin_call(&mut self, page: PageId, name: &str, input: &Value) -> usize {
-        let input = shown(&input.to_string(), SHOWN_INPUT);
+        self.last_input = shown(&input.to_string(), SHOWN_LAST_INPUT);
+        let input = visible(&self.last_input, SHOWN_INPUT);
         self.calls.push(CallLine { page, name: shown(name, SHOWN_TROUBLE), input, trouble: None });
         self.calls.len() - 1
     }
@@ -84,7 +89,7 @@ impl Account {
 
     /// `ending` is what the script returned, or why it failed.
     pub async fn conclude(self, session: &Session, ending: Result<Option<Value>, String>) -> Answer {
-        let Self { calls, opened, used, logs, warnings } = self;
+        let Self { calls, last_input, opened, used, logs, warnings } = self;
         let Session { selection, inbox, .. } = session;
         let mut warnings = Vec::from_iter(warnings);
         let troubled = calls.iter().filter(|call| call.trouble.is_some()).count();
@@ -99,6 +104,7 @@ impl Account {
         }
         // The inputs stay out of the model's context unless it needs them to tell what is left to do.
         let lines = calls.iter().map(|call| call.written(ending.is_err())).collect();
+        let last_call = calls.last().map(|last| CallLine { input: last_input, ..last.clone() }.written(true));
         let (mut output, error) = match ending {
             Ok(output) => (Some(output.unwrap_or_default()), None),
             Err(error) => (None, Some(shown(&error, MAX_TEXT))),
@@ -107,7 +113,9 @@ impl Account {
         let failure = error.is_some().then_some("script-failed");
         let result = ScriptResult {
             status: if error.is_some() { CallStatus::Error } else { CallStatus::Completed },
-            next: (error.is_some() && !calls.is_empty()).then(|| NOT_UNDONE.into()),
+            next: last_call
+                .filter(|_| error.is_some())
+                .map(|last| format!("{NOT_UNDONE} The last of {} was: {last}", calls.len())),
             error,
             output,
             calls: lines,

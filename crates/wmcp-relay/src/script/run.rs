@@ -56,6 +56,7 @@ pub(super) async fn until_end(mut sandbox: Sandbox, steps: Steps<'_>, limit: Dur
                     queued.push_back((id, ask));
                 }
                 Message::Log { text } => steps.log(&text),
+                Message::Warning { text } => steps.warn(text),
                 Message::Returned { output } => break Ok(output),
                 Message::Failed { error } => break Err(error),
             },

@@ -24,6 +24,8 @@ use crate::{Answer, Caller, Decision, Person, RelayError, listing};
 
 /// A script opens no page for a session that has this many.
 const MAX_TABS: usize = 50;
+/// Of a refusal.
+const SHOWN_OUTPUT: usize = 500;
 
 pub(super) struct Steps<'a> {
     session: &'a Session,
@@ -78,6 +80,10 @@ impl<'a> Steps<'a> {
 
     pub fn log(&self, text: &str) {
         lock(&self.account).log(text);
+    }
+
+    pub fn warn(&self, warning: String) {
+        lock(&self.account).warn([warning]);
     }
 
     /// Its value, and the fields of the error that it throws, if it does.
@@ -167,7 +173,12 @@ impl<'a> Steps<'a> {
         let (result, mut value) = made?;
         let failure = trouble.map(|trouble| as_failure(json!(result), format!("{name} {trouble}")));
         lock(&self.account).warn(
-            result.warnings.into_iter().chain(result.reply.next).map(|warning| format!("{name}: {warning}")),
+            result
+                .warnings
+                .into_iter()
+                .chain(result.reply.next)
+                .chain(result.next)
+                .map(|warning| format!("{name}: {warning}")),
         );
         value["output"] = result.reply.output.unwrap_or_default();
         Ok((value, failure))
@@ -229,7 +240,12 @@ fn trouble_of(CallResult { reply, .. }: &CallResult) -> Option<String> {
     let error = reply.error.as_deref().unwrap_or_default();
     match reply.status {
         CallStatus::Completed => None,
-        CallStatus::Error => Some(format!("failed: {error}")),
+        CallStatus::Error => Some(match &reply.output {
+            Some(output) => {
+                format!("failed: {error}. It gave {}", visible(&output.to_string(), SHOWN_OUTPUT))
+            }
+            None => format!("failed: {error}"),
+        }),
         CallStatus::Canceled => Some(format!("was cancelled, and may have taken effect: {error}")),
         CallStatus::AwaitingUser => Some(format!(
             "is waiting, and a later reply gives its result: {}",

@@ -52,7 +52,10 @@ impl Tabs {
         if was_open {
             self.note_closed(tab);
         }
-        self.first_of(&tab.openers)
+        let opener = self.first_of(&tab.openers)?;
+        // The popup's last message reaches it a frame later.
+        opener.page.unless_dialog(opener.page.settle_briefly(opener.page.timeline().now())).await;
+        Some(opener)
     }
 
     fn note_closed(&self, popup: &Tab) {

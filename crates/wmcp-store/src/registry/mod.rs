@@ -190,12 +190,14 @@ impl Registry {
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        self.commit_pending()?;
         work(&self.0.connection).in_file(self.path())
     }
 
     /// All of it is committed, or none.
     fn write<T>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let Database { connection, path } = &mut self.0;
+        self.commit_pending()?;
+        let Database { connection, path, .. } = &mut self.0;
         let transaction = connection.transaction().in_file(path)?;
         let done = work(&transaction).in_file(path)?;
         transaction.commit().in_file(path).map(|()| done)
@@ -217,8 +219,20 @@ impl Registry {
 
     /// Counts a call that did not fail.
     pub fn note_use(&self, id: &str) -> Result<(), StoreError> {
+        self.note_pending_use(id)?;
+        self.commit_pending()
+    }
+
+    /// The same, but it is committed when any wmcp next uses the registry.
+    pub fn note_pending_use(&self, id: &str) -> Result<(), StoreError> {
+        self.0.pending.add(&(id, now()))
+    }
+
+    pub fn commit_pending(&self) -> Result<(), StoreError> {
         let update = "UPDATE tools SET use_count = use_count + 1, last_used = ?2 WHERE id = ?1";
-        self.with(|connection| connection.prepare_cached(update)?.execute([id, &now()]).map(drop))
+        self.0.commit_pending(|used: (String, String)| {
+            self.0.connection.prepare_cached(update)?.execute(used).map(drop)
+        })
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Entry>, StoreError> {

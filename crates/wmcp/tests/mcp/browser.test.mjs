@@ -21,7 +21,7 @@ async function linkAccount(place, agent) {
   await agent.ok("chrome_fill", { uid: await agent.uid("Account"), value: "Ada" });
   assert.equal((await agent.ok("webmcp_call_tool", { name: "get_code" })).output, "1.10");
   assert.match(await agent.ok("chrome_click", { uid: await agent.uid("Allow") }), /1: \S+ \[selected\][^]*has closed/);
-  await eventually("it is linked", async () => (await agent.ok("webmcp_tool_get_state")).output === "Linked Ada");
+  assert.equal((await agent.ok("webmcp_tool_get_state")).output, "Linked Ada");
   await agent.fails("chrome_take_snapshot", { pageId: Number(popup) }, /opener, page 1/);
   assert.equal(loads(), before + 1);
 }

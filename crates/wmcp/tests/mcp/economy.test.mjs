@@ -45,7 +45,7 @@ test("a long snapshot can be searched, scoped, paged and read on", async (t) => 
   const [, footer, last] = /uid=(\S+) navigation "Footer"\n +uid=(\S+) button/.exec(found);
   await agent.ok("chrome_click", { uid: last });
   for (const scope of [{ uid: footer }, { selector: "#end" }]) {
-    assert.match(await snapshot(scope), /snapshot\nuid=\S+ navigation "Footer"\n {2}uid=\S+ button "Pressed"/);
+    assert.match(await snapshot(scope), /snapshot.*\nuid=\S+ navigation "Footer"\n {2}uid=\S+ button "Pressed"/);
   }
   assert.doesNotMatch(found, /Row/);
 });
