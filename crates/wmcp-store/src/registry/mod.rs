@@ -190,7 +190,8 @@ impl Registry {
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        self.commit_pending()?;
+        // On a full disk it can still be read, with the counts that it has.
+        let _ = self.commit_pending();
         work(&self.0.connection).in_file(self.path())
     }
 
