@@ -71,8 +71,11 @@ test("--auto-connect uses the running browser with its login, and leaves it runn
     ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
   ];
   const program = /\((.*)\)/.exec(place.cli("doctor").checks.find(({ name }) => name === "browser").detail)[1];
-  const browser = spawn(program, [...switches, `${place.origin}/session?id=ada`], { stdio: "ignore" });
-  const exited = once(browser, "exit");
+  const browser = spawn(program, [...switches, `${place.origin}/session?id=ada`]);
+  browser.stdout.resume();
+  browser.stderr.resume();
+  // Its helper processes write to the profile after it exits. They share its output, which closes with the last.
+  const exited = once(browser, "close");
   place.endings.unshift(() => (browser.kill(), exited));
   await eventually(
     "the person has signed in",
