@@ -1,4 +1,4 @@
-//! A tool as a TypeScript signature, which a model reads in a third of the characters of its schema.
+//! A tool as a TypeScript signature, which is shorter for a model to read than its schema.
 
 use serde_json::{Map, Value};
 use wmcp_types::json::plain;

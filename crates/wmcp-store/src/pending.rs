@@ -1,6 +1,6 @@
 //! A file beside a database, for the records that a reply must not wait to commit.
 //!
-//! Adding a line costs a tenth of a commit, and outlives a killed process just as well.
+//! Adding a line costs less than a commit, and outlives a killed process just as well.
 //! Whoever next uses the database commits the lines, whichever process added them.
 
 use std::cell::OnceCell;

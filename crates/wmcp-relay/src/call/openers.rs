@@ -1,5 +1,7 @@
 //! Notes in the registry which call made a tool appear.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use wmcp_browser::LaterWork;
 use wmcp_store::Opener;
@@ -8,9 +10,12 @@ use super::ToolCall;
 use crate::tabs::catalog::Catalog;
 
 /// `before` is the tab's catalog from before the call.
-pub(super) async fn note(call: &ToolCall, before: &Catalog, later: LaterWork) {
+pub(super) async fn note(call: &ToolCall, before: &Arc<Catalog>, later: LaterWork) {
     let ToolCall { tab, tool, input, .. } = call;
     let after = tab.catalog().await;
+    if Arc::ptr_eq(before, &after) {
+        return;
+    }
     let is_new = |id: &&str| before.tools.iter().all(|known| known.registry_id != *id);
     let opened: Vec<&str> = after.tools.iter().map(|tool| tool.registry_id.as_str()).filter(is_new).collect();
     if opened.is_empty() {

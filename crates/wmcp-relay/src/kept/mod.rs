@@ -57,7 +57,7 @@ impl Kept {
     }
 
     /// Shortens the long fields of a result, which share the room. Each is kept under an id of its own.
-    pub fn fit_object(&self, result: &mut Value, limit: usize) {
+    fn fit_object(&self, result: &mut Value, limit: usize) {
         let least = limit.min(LEAST_ROOM);
         let mut long: Vec<(String, Value)> = Vec::new();
         for (name, field) in result.as_object_mut().into_iter().flatten() {

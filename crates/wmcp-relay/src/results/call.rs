@@ -61,7 +61,7 @@ pub(crate) struct CallResult {
     /// Set if the browser was lost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<&'static str>,
-    /// Advice on a call that waits. Its reply has none then.
+    /// Advice on a call that waits or timed out. Its reply has none then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
