@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::cdp::{Session, lock, text};
 use crate::intercept::Interception;
 use crate::page::{Host, PopupGate};
-use crate::process::{self, Process};
+use crate::process::Process;
 use crate::session_cookies::SessionCookies;
 use crate::{BrowserError, BrowserOptions, Context, Page, PageOptions, running, transport};
 
@@ -142,7 +142,7 @@ impl Browser {
 
     /// Whether a launched browser runs in its sandbox.
     pub fn is_sandboxed(&self) -> bool {
-        !(process::is_root()
+        !(wmcp_os::process::is_root()
             || self.options.no_sandbox
             || self.options.args.iter().any(|flag| flag == "--no-sandbox"))
     }

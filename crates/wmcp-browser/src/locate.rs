@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use wmcp_os::desktop::BrowserNames;
+
 use crate::BrowserError;
 
 /// A particular browser or release channel.
@@ -37,25 +39,43 @@ impl Channel {
         }
     }
 
-    fn mac_application(self) -> Option<&'static str> {
+    pub(crate) fn names(self) -> Option<BrowserNames> {
+        let names = |linux, macos, windows| Some(BrowserNames { linux, macos, windows });
+        let chrome = |folder| (folder, "chrome.exe");
         match self {
-            Self::Chrome => Some("Google Chrome"),
-            Self::Chromium => Some("Chromium"),
-            Self::Edge => Some("Microsoft Edge"),
-            Self::Beta => Some("Google Chrome Beta"),
-            Self::Dev => Some("Google Chrome Dev"),
-            Self::Canary => Some("Google Chrome Canary"),
+            Self::Chrome => {
+                names("google-chrome", ("Google Chrome", "Google/Chrome"), chrome(r"Google\Chrome"))
+            }
+            Self::Chromium => names("chromium", ("Chromium", "Chromium"), chrome("Chromium")),
+            Self::Edge => names(
+                "microsoft-edge",
+                ("Microsoft Edge", "Microsoft Edge"),
+                (r"Microsoft\Edge", "msedge.exe"),
+            ),
+            Self::Beta => names(
+                "google-chrome-beta",
+                ("Google Chrome Beta", "Google/Chrome Beta"),
+                chrome(r"Google\Chrome Beta"),
+            ),
+            Self::Dev => names(
+                "google-chrome-unstable",
+                ("Google Chrome Dev", "Google/Chrome Dev"),
+                chrome(r"Google\Chrome Dev"),
+            ),
+            Self::Canary => names(
+                "google-chrome-canary",
+                ("Google Chrome Canary", "Google/Chrome Canary"),
+                chrome(r"Google\Chrome SxS"),
+            ),
             Self::HeadlessShell => None,
         }
     }
 
     fn find(self) -> Option<PathBuf> {
-        self.commands().iter().find_map(|command| which::which(command).ok()).or_else(|| {
-            let name = self.mac_application()?;
-            let inside = format!("Applications/{name}.app/Contents/MacOS/{name}");
-            let roots = [Some(PathBuf::from("/")), std::env::home_dir()];
-            roots.into_iter().flatten().map(|root| root.join(&inside)).find(|path| path.is_file())
-        })
+        self.commands()
+            .iter()
+            .find_map(|command| which::which(command).ok())
+            .or_else(|| self.names()?.installed())
     }
 }
 

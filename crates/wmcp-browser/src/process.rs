@@ -1,7 +1,6 @@
 //! A browser process of our own. It exits when its command pipe closes, so it cannot outlive wmcp.
 
 use std::collections::VecDeque;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
@@ -9,10 +8,11 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
+use wmcp_os::process::{PipedBrowser, Tree, is_root};
 
 use crate::cdp::{Connection, lock};
 use crate::profile::TempProfile;
-use crate::{BrowserError, BrowserOptions, flags, locate};
+use crate::{BrowserError, BrowserOptions, flags, locate, transport};
 
 const KEPT_LOG_LINES: usize = 30;
 /// How long a browser gets to write a profile of the user's to disk.
@@ -21,8 +21,8 @@ const FLUSH_DEADLINE: Duration = Duration::from_secs(5);
 pub(crate) struct Process {
     path: PathBuf,
     child: Child,
-    /// Kept apart from `child`, which forgets its id once it has been waited for.
-    group: Option<u32>,
+    /// Until it is killed.
+    tree: Option<Tree>,
     log: Arc<Mutex<VecDeque<String>>>,
     temp_profile: Option<TempProfile>,
 }
@@ -36,13 +36,16 @@ impl Process {
         let profile = temp_profile.as_ref().map(TempProfile::path).or(own_profile).unwrap_or(Path::new("."));
 
         let mut command = Command::new(&path);
-        command.args(flags::command_line(options, profile, is_root()));
+        // On Windows, Chromium takes a relative path to start at its own folder.
+        let profile = std::path::absolute(profile).unwrap_or(profile.into());
+        command.args(flags::command_line(options, &profile, is_root()));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let (mut child, connection) = spawn(command).map_err(|error| BrowserError::Launch {
-            path: path.clone(),
-            cause: error.to_string(),
-            remedy: "Name another with --chrome, or attach to a running one with --devtools-url",
-        })?;
+        let PipedBrowser { mut child, tree, commands, replies } =
+            PipedBrowser::spawn(command).map_err(|error| BrowserError::Launch {
+                path: path.clone(),
+                cause: error.to_string(),
+                remedy: "Name another with --chrome, or attach to a running one with --devtools-url",
+            })?;
 
         let log = Arc::new(Mutex::new(VecDeque::new()));
         if let Some(stderr) = child.stderr.take() {
@@ -57,7 +60,10 @@ impl Process {
                 }
             });
         }
-        Ok((Self { path, group: child.id(), child, log, temp_profile }, connection))
+        Ok((
+            Self { path, child, tree: Some(tree), log, temp_profile },
+            transport::over_pipes(commands, replies),
+        ))
     }
 
     pub fn path(&self) -> &Path {
@@ -116,10 +122,8 @@ impl Process {
     }
 
     fn kill(&mut self) {
-        #[cfg(unix)]
-        if let Some(group) = self.group.take().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
-        {
-            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        if let Some(tree) = self.tree.take() {
+            tree.kill();
         }
         let _ = self.child.start_kill();
     }
@@ -129,37 +133,4 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-#[cfg(unix)]
-pub(crate) fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
-}
-
-#[cfg(not(unix))]
-pub(crate) fn is_root() -> bool {
-    false
-}
-
-#[cfg(unix)]
-fn spawn(mut command: Command) -> io::Result<(Child, Connection)> {
-    use command_fds::{CommandFdExt, FdMapping};
-    use tokio::net::unix::pipe::{Receiver, Sender};
-
-    let (their_commands, commands) = io::pipe()?;
-    let (replies, their_replies) = io::pipe()?;
-    let mappings = vec![
-        FdMapping { parent_fd: their_commands.into(), child_fd: 3 },
-        FdMapping { parent_fd: their_replies.into(), child_fd: 4 },
-    ];
-    command.fd_mappings(mappings).map_err(io::Error::other)?;
-    let (commands, replies) =
-        (Sender::from_owned_fd(commands.into())?, Receiver::from_owned_fd(replies.into())?);
-    let child = command.process_group(0).spawn()?;
-    Ok((child, crate::transport::over_pipes(commands, replies)))
-}
-
-#[cfg(not(unix))]
-fn spawn(_: Command) -> io::Result<(Child, Connection)> {
-    Err(io::Error::new(io::ErrorKind::Unsupported, "wmcp launches browsers only on Linux and macOS"))
 }

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use wmcp_os::files;
+
 use crate::BrowserError;
 
 const PREFIX: &str = "wmcp-profile-";
@@ -13,7 +15,7 @@ pub(crate) struct TempProfile {
     path: PathBuf,
     /// Chromium removes its link to this before the socket itself, and may be killed in between.
     socket: Option<PathBuf>,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl TempProfile {
@@ -31,16 +33,13 @@ impl TempProfile {
     }
 
     fn create_in(root: &Path) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let path = builder.prefix(PREFIX).tempdir_in(root)?.keep();
+        let path = files::private_temp_folder(PREFIX, root)?.keep();
         // It gets its name only once it is held, so a sweep never sees it free.
         let unnamed = path.join("wmcp.locking");
         let lock = File::create(&unnamed)?;
-        lock.lock()?;
+        files::lock(&lock)?;
         fs::rename(unnamed, path.join(LOCK))?;
-        Ok(Self { path, socket: None, _lock: lock })
+        Ok(Self { path, socket: None, lock: Some(lock) })
     }
 
     pub fn path(&self) -> &Path {
@@ -55,6 +54,8 @@ impl TempProfile {
 
 impl Drop for TempProfile {
     fn drop(&mut self) {
+        // Windows may keep a folder that has an open file.
+        drop(self.lock.take());
         remove(&self.path, self.socket.take());
     }
 }
@@ -64,7 +65,7 @@ fn sweep(root: &Path) {
     for entry in fs::read_dir(root).into_iter().flatten().flatten() {
         let ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        if ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| files::is_free(&lock)) {
             remove(&entry.path(), None);
         }
     }
@@ -93,7 +94,8 @@ fn copy_profile(from: &Path, to: &Path) -> io::Result<()> {
         let entry = entry?;
         let name = entry.file_name();
         let (kind, label) = (entry.file_type()?, name.to_string_lossy());
-        if label.contains("Cache") || label.starts_with("Singleton") || label == LOCK {
+        if label.contains("Cache") || label.starts_with("Singleton") || [LOCK, "lockfile"].contains(&&*label)
+        {
             continue;
         }
         let copied = match (kind.is_dir(), kind.is_file()) {

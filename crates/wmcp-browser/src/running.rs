@@ -10,32 +10,6 @@ const PORT_FILE: &str = "DevToolsActivePort";
 /// The browser asks the person before it accepts a connection.
 const CONSENT_DEADLINE: Duration = Duration::from_secs(120);
 
-/// Its folder on Linux, macOS and Windows.
-fn folders(channel: Channel) -> Option<[&'static str; 3]> {
-    Some(match channel {
-        Channel::Chrome => ["google-chrome", "Google/Chrome", "Google/Chrome/User Data"],
-        Channel::Chromium => ["chromium", "Chromium", "Chromium/User Data"],
-        Channel::Edge => ["microsoft-edge", "Microsoft Edge", "Microsoft/Edge/User Data"],
-        Channel::Beta => ["google-chrome-beta", "Google/Chrome Beta", "Google/Chrome Beta/User Data"],
-        Channel::Dev => ["google-chrome-unstable", "Google/Chrome Dev", "Google/Chrome Dev/User Data"],
-        Channel::Canary => ["google-chrome-canary", "Google/Chrome Canary", "Google/Chrome SxS/User Data"],
-        Channel::HeadlessShell => return None,
-    })
-}
-
-fn usual_profile(channel: Channel) -> Option<PathBuf> {
-    let [linux, mac, windows] = folders(channel)?;
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    if cfg!(target_os = "macos") {
-        Some(std::env::home_dir()?.join("Library/Application Support").join(mac))
-    } else if cfg!(windows) {
-        Some(variable("LOCALAPPDATA")?.join(windows))
-    } else {
-        let named = variable("CHROME_CONFIG_HOME").or_else(|| variable("XDG_CONFIG_HOME"));
-        Some(named.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join(linux))
-    }
-}
-
 /// The file has a port on its first line, and a path on its second.
 fn endpoint_in(profile: &Path) -> Option<String> {
     let text = wmcp_types::text::decode(&std::fs::read(profile.join(PORT_FILE)).ok()?);
@@ -49,7 +23,10 @@ fn endpoint_in(profile: &Path) -> Option<String> {
 pub(crate) async fn connect(options: &BrowserOptions) -> Result<Connection, BrowserError> {
     let profiles: Vec<PathBuf> = match &options.profile {
         Some(profile) => vec![profile.clone()],
-        None => Channel::named_or_all(&options.channel).iter().copied().filter_map(usual_profile).collect(),
+        None => Channel::named_or_all(&options.channel)
+            .iter()
+            .filter_map(|channel| channel.names()?.usual_profile())
+            .collect(),
     };
     let looked_in: Vec<String> = profiles.iter().map(|profile| profile.display().to_string()).collect();
     let mut cause = format!("there is no usable {PORT_FILE} in {}", looked_in.join(", "));

@@ -1,6 +1,5 @@
 //! Keeps a profile's session cookies from one run to the next. Chromium keeps them only along with its tabs.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -51,15 +50,7 @@ impl SessionCookies {
         cookies.retain(|cookie| cookie["session"] == true);
         let text = Value::Array(cookies).to_string();
         if text.as_bytes() != self.saved() {
-            let _ = self.write(&text);
+            let _ = wmcp_os::paths::write_private(&self.profile.join(FILE), &text);
         }
-    }
-
-    /// A temporary file is readable by its owner alone.
-    fn write(&self, text: &str) -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.profile)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(self.profile.join(FILE))?;
-        Ok(())
     }
 }

@@ -20,7 +20,7 @@ pub fn lint_files(paths: &[PathBuf], config: &Config) -> Result<AuditReport, Pro
     let started = Instant::now();
     let mut report = AuditReport::new(environment(vec![Phase::Lint]));
     for path in paths {
-        let name = path.display().to_string();
+        let name = wmcp_os::paths::portable(path);
         let mut tools = files::read_tools(path)?;
         // A file may gather the tools of many pages, which an agent never sees together.
         let mut pages = IndexMap::<String, Vec<Tool>>::new();

@@ -1,10 +1,11 @@
 //! Reads the user's files as people really save them.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
+use wmcp_os::paths;
 use wmcp_types::json::{self, JsonError};
 use wmcp_types::text::decode;
 use wmcp_types::{Step, Tool};
@@ -16,7 +17,7 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// How errors name a file.
 pub fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+    if path == Path::new("-") { "standard input".into() } else { paths::portable(path) }
 }
 
 /// `-` is standard input.
@@ -52,15 +53,10 @@ pub fn write(path: &Path, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Proj
 
 /// The same for a secret: only its owner can read the file, which is replaced whole or not at all.
 pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), ProjectError> {
-    let write = || {
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
+    let written = paths::real(path)
+        .or_else(|_| std::path::absolute(path))
+        .and_then(|real| paths::write_private(&real, text));
+    written.map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
 }
 
 /// Moves a file that holds anything but `text` to a free name beside it, and gives that name.
@@ -148,6 +144,19 @@ pub fn read_json(path: &Path) -> Result<Value, ProjectError> {
 /// The input of a call: JSON text, or `@FILE`.
 pub fn read_input(argument: &str) -> Result<Value, ProjectError> {
     object_input(read_json_argument(argument, "the input")?, "the input".into())
+}
+
+/// The same, before the steps of `setup` are read. If both come on standard input, its first line is the input.
+pub fn read_input_before(argument: &str, setup: Option<&Path>) -> Result<Value, ProjectError> {
+    let stdin = Path::new("-");
+    if argument != "@-" || setup != Some(stdin) {
+        return read_input(argument);
+    }
+    let mut line = Vec::new();
+    let read = std::io::stdin().lock().take(MAX_FILE_BYTES).read_until(b'\n', &mut line);
+    read.map_err(|source| ProjectError::Unreadable { name: name_of(stdin), source })?;
+    let name = "the first line of standard input";
+    object_input(json::parse(&decode(&line)).map_err(|error| not_json(name.into(), &error))?, name.into())
 }
 
 /// The text of an argument, or of the file that `@FILE` names.

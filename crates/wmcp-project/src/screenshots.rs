@@ -36,7 +36,7 @@ impl<'a> Screenshots<'a> {
         let path = (1..).map(named).find(|path| !self.saved.contains(path)).unwrap_or_default();
         self.saved.push(path.clone());
         files::write(&path, &image)?;
-        failure.screenshot = Some(path.display().to_string());
+        failure.screenshot = Some(wmcp_os::paths::portable(&path));
         Ok(())
     }
 }

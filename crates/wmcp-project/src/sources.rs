@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use sourcemap::{DecodedMap, locate_sourcemap_reference_slice};
 use url::Url;
 use wmcp_http::{body_within, client_for};
+use wmcp_os::paths::portable;
 use wmcp_schema::regex;
 use wmcp_types::net::{is_loopback, without_query};
 use wmcp_types::{AuditReport, Source, Tool};
@@ -125,7 +126,7 @@ impl<'t> Sources<'t> {
         let names_it =
             |line: &str| ['"', '\'', '`'].iter().any(|quote| line.contains(&format!("{quote}{tool}{quote}")));
         let line = text.lines().position(names_it).map(|index| index as u32 + 1);
-        Some(Source { file: own.map_or(file, |path| path.display().to_string()), line, column: None })
+        Some(Source { file: own.map_or(file, portable), line, column: None })
     }
 
     async fn map_of(&self, script: &str) -> Option<(DecodedMap, Url)> {
@@ -160,17 +161,15 @@ impl<'t> Sources<'t> {
             (Some(path), _) => path,
             (None, _) if is_absolute => name.into(),
             (None, Some(served)) => {
-                return Some(tidied(&Path::new(&served.file).with_file_name(name)).display().to_string());
+                return Some(portable(tidied(&Path::new(&served.file).with_file_name(name))));
             }
             (None, None) => {
                 let url = map.join(name).ok()?;
                 let path = url.to_file_path().ok().filter(|_| url.scheme() == "file");
-                path.map(|path| path.display().to_string())
-                    .or_else(|| module_path(url.as_str()))
-                    .unwrap_or(url.into())
+                path.map(portable).or_else(|| module_path(url.as_str())).unwrap_or(url.into())
             }
         };
-        Some(self.folder.inside(&path_in(&file)).map_or(file, |path| path.display().to_string()))
+        Some(self.folder.inside(&path_in(&file)).map_or(file, portable))
     }
 
     async fn read(&self, url: &Url) -> Option<Vec<u8>> {

@@ -75,7 +75,7 @@ impl Starter {
 fn way_in(setup: &Setup, named: &str) -> Result<(toml::Table, Option<(PathBuf, StateFile)>), ProjectError> {
     let (options, mut table) = (setup.options(), setup.config.way_in.clone());
     let saved_in =
-        |path: &Path| toml::Value::from(toml::toml! { storage_state = (path.display().to_string()) });
+        |path: &Path| toml::Value::from(toml::toml! { storage_state = (wmcp_os::paths::portable(path)) });
     // A path was written from the folder of another file, perhaps.
     for (name, user) in &setup.config.users {
         let own = match table.get_mut("login").filter(|_| name == DEFAULT_USER) {
@@ -85,7 +85,7 @@ fn way_in(setup: &Setup, named: &str) -> Result<(toml::Table, Option<(PathBuf, S
         if let Some((own, path)) =
             own.and_then(|own| own.get_mut("storage_state")).zip(user.storage_state.as_ref())
         {
-            *own = path.display().to_string().into();
+            *own = wmcp_os::paths::portable(path).into();
         }
     }
     if options.steps.is_some() {
@@ -129,7 +129,7 @@ impl Setup {
             }
         }
         if let Some(path) = self.options().steps.as_ref().filter(|_| !is_kept) {
-            replay.flag("--setup", &path.display().to_string());
+            replay.flag("--setup", &wmcp_os::paths::portable(path));
         }
         replay.flags()
     }

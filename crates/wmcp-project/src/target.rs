@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
+use wmcp_os::paths::{portable, real};
 use wmcp_schema::regex;
 use wmcp_types::Source;
 
@@ -138,14 +139,14 @@ impl Target {
         let file = folder.join(&*percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy());
         // A file as a target has its own folder as the root.
         let is_in_root = file.is_file() && file.parent() == Some(folder) && !self.name.starts_with("demo:");
-        is_in_root.then(|| format!("{}{suffix}", file.display()))
+        is_in_root.then(|| format!("{}{suffix}", portable(&file)))
     }
 
     /// Its name as it is understood from any folder.
     pub fn absolute_name(&self) -> String {
         let place = wmcp_types::net::without_query(&self.name);
-        match Path::new(place).canonicalize().ok().filter(|_| self.is_served()) {
-            Some(path) => format!("{}{}", path.display(), &self.name[place.len()..]),
+        match real(place).ok().filter(|_| self.is_served()) {
+            Some(path) => format!("{}{}", portable(path), &self.name[place.len()..]),
             None => self.name.clone(),
         }
     }
@@ -160,7 +161,7 @@ impl Target {
         };
         let index = if path.is_empty() || path.ends_with('/') { "index.html" } else { "" };
         let file = folder.join(format!("{}{index}", percent_decode_str(path).decode_utf8_lossy()));
-        source.file = file.strip_prefix(".").unwrap_or(&file).display().to_string();
+        source.file = portable(file.strip_prefix(".").unwrap_or(&file));
     }
 }
 
@@ -168,19 +169,17 @@ impl Target {
 pub fn beside(file: &Path, target: &str) -> String {
     let joined = |name: &str| file.parent().unwrap_or(Path::new("")).join(name);
     let is_there = joined(target).exists() || joined(wmcp_types::net::without_query(target)).exists();
-    if is_there { joined(target).display().to_string() } else { target.into() }
+    if is_there { portable(joined(target)) } else { target.into() }
 }
 
 /// How `file` names a target, so that [`beside`] finds it from any working folder.
 pub fn seen_from(file: &Path, target: &str) -> String {
     let place = wmcp_types::net::without_query(target);
     let folder = std::path::absolute(file).ok().and_then(|file| Some(file.parent()?.to_owned()));
-    let Some((page, folder)) =
-        Path::new(place).canonicalize().ok().zip(folder).filter(|_| Path::new(place).is_relative())
-    else {
+    let Some((page, folder)) = real(place).ok().zip(folder).filter(|_| Path::new(place).is_relative()) else {
         return target.into();
     };
-    let folder = folder.canonicalize().unwrap_or(folder);
+    let folder = real(&folder).unwrap_or(folder);
     let shared = page.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
     let way: PathBuf = folder
         .components()
@@ -190,7 +189,7 @@ pub fn seen_from(file: &Path, target: &str) -> String {
         .collect();
     format!(
         "{}{}",
-        if way.as_os_str().is_empty() { Path::new(".") } else { &way }.display(),
+        portable(if way.as_os_str().is_empty() { Path::new(".") } else { &way }),
         &target[place.len()..]
     )
 }

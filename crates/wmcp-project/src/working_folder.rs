@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use wmcp_os::paths::{portable, real};
 use wmcp_report::Project;
 use wmcp_types::Rule;
 
@@ -24,15 +25,15 @@ impl WorkingFolder {
     /// What `find` gives, from the working folder on, if it lies within that.
     pub fn inside(&self, name: &str) -> Option<PathBuf> {
         let found = self.find(name).filter(|path| path.is_file())?;
-        found.strip_prefix(Path::new(".").canonicalize().ok()?).ok().map(Path::to_owned)
+        found.strip_prefix(real(".").ok()?).ok().map(Path::to_owned)
     }
 
     /// The file of this name, or else the only one whose path ends so.
     fn find(&self, name: &str) -> Option<PathBuf> {
-        Path::new(name).canonicalize().ok().or_else(|| {
+        real(name).ok().or_else(|| {
             let all = self.files.get_or_init(|| files::under(Path::new(".")));
             let mut alike = all.iter().filter(|path| path.ends_with(name));
-            alike.next().filter(|_| alike.next().is_none())?.canonicalize().ok()
+            real(alike.next().filter(|_| alike.next().is_none())?).ok()
         })
     }
 }
@@ -50,8 +51,8 @@ impl Project for WorkingFolder {
             .ancestors()
             .find(|folder| folder.join(".git").exists())
             .map(Path::to_owned)
-            .or_else(|| Path::new(".").canonicalize().ok());
-        root.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string())).unwrap_or(name)
+            .or_else(|| real(".").ok());
+        root.and_then(|root| path.strip_prefix(root).ok().map(portable)).unwrap_or(name)
     }
 
     fn png(&self, file: &str) -> Option<Vec<u8>> {

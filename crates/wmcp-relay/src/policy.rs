@@ -52,7 +52,7 @@ impl RelayOptions {
     pub(crate) fn permitted_path(&self, given: &str) -> Result<PathBuf, RelayError> {
         let folder = self.files_dir.as_deref().ok_or(RelayError::NoFilesDir)?;
         let real = |path: &Path| {
-            path.canonicalize().map_err(|source| RelayError::File { path: given.into(), source })
+            wmcp_os::paths::real(path).map_err(|source| RelayError::File { path: given.into(), source })
         };
         let folder = real(folder)?;
         let path = folder.join(given);

@@ -26,6 +26,7 @@ impl Sandbox {
         let mut process = Command::new(std::env::current_exe()?)
             .arg(COMMAND)
             .env_clear()
+            .envs(wmcp_os::process::least_environment())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())

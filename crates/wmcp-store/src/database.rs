@@ -177,16 +177,9 @@ fn use_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 /// The files hold the addresses that a person visited.
-pub(crate) fn private_file() -> fs::OpenOptions {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
 fn create_private(path: &Path) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    match private_file().write(true).create_new(true).open(path) {
+    match wmcp_os::files::private_file().write(true).create_new(true).open(path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }

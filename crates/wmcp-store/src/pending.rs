@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use rusqlite::Connection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use wmcp_os::files;
 
 use crate::StoreError;
-use crate::database::private_file;
 use crate::error::InFile;
 
 pub(crate) struct Pending {
@@ -30,7 +30,7 @@ impl Pending {
         let file = match self.file.get() {
             Some(file) => file,
             None => {
-                let opened = private_file()
+                let opened = files::private_file()
                     .read(true)
                     .append(true)
                     .create(true)
@@ -39,9 +39,9 @@ impl Pending {
                 self.file.get_or_init(|| opened)
             }
         };
-        file.lock().in_file(&self.path)?;
+        files::lock(file).in_file(&self.path)?;
         let done = work(file);
-        file.unlock().and(done).in_file(&self.path)
+        files::unlock(file).and(done).in_file(&self.path)
     }
 
     /// The line break comes first, so that a line which a full disk cut short spoils no other.
@@ -58,7 +58,7 @@ impl Pending {
         if !self.path.metadata().is_ok_and(|file| file.len() > 0) {
             return Ok(Ok(()));
         }
-        self.locked(|file| {
+        self.locked(|_| {
             let bytes = std::fs::read(&self.path)?;
             let mut records =
                 bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
@@ -67,7 +67,8 @@ impl Pending {
                 transaction.commit()
             });
             if committed.is_ok() {
-                file.set_len(0)?;
+                // Windows does not let a file be cut through a handle that only appends.
+                File::options().write(true).open(&self.path)?.set_len(0)?;
             }
             Ok(committed)
         })

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
+use wmcp_os::desktop::application_support;
 
 use crate::StoreError;
 
@@ -19,17 +20,12 @@ pub fn home() -> Result<PathBuf, StoreError> {
 
 /// Where agent-webmcp keeps a user's tools. It heeds no XDG variable.
 pub fn agent_webmcp_library() -> Result<PathBuf, StoreError> {
-    let data = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    Ok(etcetera::home_dir().map_err(|_| StoreError::NoHome)?.join(data).join("agent-webmcp/registry"))
+    let home = etcetera::home_dir().map_err(|_| StoreError::NoHome)?;
+    Ok(application_support().unwrap_or(home.join(".local/share")).join("agent-webmcp/registry"))
 }
 
 /// Where webmcp-relay keeps its files.
 pub fn webmcp_relay_home() -> Result<PathBuf, StoreError> {
     let folders = etcetera::base_strategy::Xdg::new().map_err(|_| StoreError::NoHome)?;
-    let data = if cfg!(target_os = "macos") {
-        folders.home_dir().join("Library/Application Support")
-    } else {
-        folders.data_dir()
-    };
-    Ok(data.join("webmcp-relay"))
+    Ok(application_support().unwrap_or(folders.data_dir()).join("webmcp-relay"))
 }

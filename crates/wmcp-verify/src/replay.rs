@@ -1,5 +1,6 @@
 //! Shell commands that reproduce a result. What a page said is quoted, and secrets are variables.
 
+use wmcp_os::{Part, Shell};
 use wmcp_types::text::escape_hidden;
 use wmcp_types::{Mode, ShownStep, Step};
 
@@ -14,12 +15,13 @@ pub struct Replay {
     flags: Vec<String>,
     secrets: Secrets,
     resets: bool,
+    shell: Shell,
 }
 
 impl Replay {
     /// `target` as the user named it.
     pub fn new(target: &str, secrets: Secrets) -> Self {
-        Self { target: target.into(), flags: Vec::new(), secrets, resets: false }
+        Self { target: target.into(), secrets, ..Self::default() }
     }
 
     /// The same commands for another page.
@@ -38,8 +40,8 @@ impl Replay {
 
     /// A flag whose value is `prefix` followed by what the variable holds.
     pub fn secret_flag(&mut self, name: &str, prefix: &str, variable: &str) {
-        let prefix = if prefix.is_empty() { String::new() } else { self.quote(prefix) };
-        self.flags.push(format!("{name} {prefix}\"${variable}\""));
+        let value = self.shell.word(&[Part::Text(escape_hidden(prefix)), Part::Variable(variable.into())]);
+        self.flags.push(format!("{name} {value}"));
     }
 
     /// Ready for the shell, each after a space.
@@ -62,23 +64,29 @@ impl Replay {
 
     /// Lints the target, which is a file.
     pub fn lint(&self) -> String {
-        self.command("lint", &[], Vec::new(), &[])
+        self.command("lint", &[], Vec::new(), None, &[])
     }
 
     /// Makes one call on a clean page, after `setup`.
     pub(crate) fn call(&self, setup: &[Step], step: &Step) -> String {
-        self.command("call", &[&step.tool, &step.input.to_string()], self.calling_flags(step), setup)
+        let (argument, piped) = self.input_of(step);
+        self.command("call", &[&step.tool, &argument], self.calling_flags(step), piped, setup)
     }
 
     /// Checks one call on a clean page, after `setup`.
     pub(crate) fn check(&self, setup: &[Step], step: &Step, mode: Mode) -> String {
         let mode = if mode == Mode::Once { "once" } else { "retry" };
-        let own = format!(
-            "--tool={} --input {} --mode {mode}",
-            self.quote(&step.tool),
-            self.quote(&step.input.to_string())
-        );
-        self.command("check", &[], [vec![own], self.calling_flags(step)].concat(), setup)
+        let (argument, piped) = self.input_of(step);
+        let own =
+            format!("--tool={} --input {} --mode {mode}", self.quote(&step.tool), self.quote(&argument));
+        self.command("check", &[], [vec![own], self.calling_flags(step)].concat(), piped, setup)
+    }
+
+    /// The argument that gives a step's input, and the line that goes to standard input for it.
+    fn input_of(&self, step: &Step) -> (String, Option<String>) {
+        let json = step.input.to_string();
+        let is_passed = self.shell.passes_json_arguments() || !json.contains('"');
+        if is_passed { (json, None) } else { ("@-".into(), Some(json)) }
     }
 
     /// Runs one test, which is given on standard input. It has the site's `setup` in place of any in `wmcp.toml`.
@@ -89,9 +97,9 @@ impl Replay {
             serde_json::json!({"tests": [{"name": name, "steps": crate::scenario::test_steps(&steps)}]});
         let joint = if self.target.starts_with('-') { '=' } else { ' ' };
         let mut words = vec![format!("--target{joint}{}", self.quote(&self.target))];
-        words.extend((!setup.is_empty()).then(|| "--setup /dev/null".to_owned()));
+        words.extend((!setup.is_empty()).then(|| format!("--setup {}", wmcp_os::files::NULL)));
         words.extend(self.flags.iter().cloned());
-        format!("printf '%s\\n' {} | wmcp test - {}", self.quote(&file.to_string()), words.join(" "))
+        self.shell.pipe_json(&[self.parts(&file.to_string())], &format!("wmcp test - {}", words.join(" ")))
     }
 
     /// The command for a check with these options. `module` is the file of its observer, if it has one.
@@ -141,34 +149,43 @@ impl Replay {
             "audit",
             &[],
             tool.into_iter().chain(only.map(|only| format!("--only {only}"))).collect(),
+            None,
             setup,
         )
     }
 
-    fn command(&self, name: &str, arguments: &[&str], mut flags: Vec<String>, setup: &[Step]) -> String {
-        let lines: Vec<String> = setup.iter().map(|step| self.quote(&line_of(step))).collect();
-        let piped =
-            if lines.is_empty() { String::new() } else { format!("printf '%s\\n' {} | ", lines.join(" ")) };
-        flags.extend((!lines.is_empty()).then(|| "--setup -".to_owned()));
+    /// `input` is the first line of standard input.
+    fn command(
+        &self,
+        name: &str,
+        arguments: &[&str],
+        mut flags: Vec<String>,
+        input: Option<String>,
+        setup: &[Step],
+    ) -> String {
+        let lines = input.into_iter().chain(setup.iter().map(line_of));
+        let lines: Vec<Vec<Part>> = lines.map(|line| self.parts(&line)).collect();
+        flags.extend((!setup.is_empty()).then(|| "--setup -".to_owned()));
         flags.extend(self.flags.iter().cloned());
         let positional = || [self.target.as_str()].into_iter().chain(arguments.iter().copied());
         let quoted: Vec<String> = positional().map(|argument| self.quote(argument)).collect();
         let words = if positional().any(|argument| argument.starts_with('-')) {
-            [flags, vec!["--".into()], quoted].concat()
+            [flags, vec![self.quote("--")], quoted].concat()
         } else {
             [quoted, flags].concat()
         };
-        format!("{piped}wmcp {name} {}", words.join(" "))
+        self.shell.pipe_json(&lines, &format!("wmcp {name} {}", words.join(" ")))
     }
 
     fn quote(&self, text: &str) -> String {
-        let escaped = escape_hidden(text).replace('\'', r"'\''");
-        let quoted = self.secrets.replace(&escaped, |variable| format!("'\"${variable}\"'"));
-        let is_plain = !quoted.is_empty()
-            && quoted
-                .chars()
-                .all(|character| character.is_ascii_alphanumeric() || "_-./:,+@".contains(character));
-        if is_plain { quoted } else { format!("'{quoted}'") }
+        self.shell.word(&self.parts(text))
+    }
+
+    /// With a variable for each secret. No NUL is left in escaped text, so one can mark them.
+    fn parts(&self, text: &str) -> Vec<Part> {
+        let marked = self.secrets.replace(&escape_hidden(text), |variable| format!("\0{variable}\0"));
+        let kinds = [Part::Text, Part::Variable].into_iter().cycle();
+        marked.split('\0').zip(kinds).map(|(piece, kind)| kind(piece.into())).collect()
     }
 }
 
@@ -183,11 +200,23 @@ fn line_of(step: &Step) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
-    /// The arguments that a shell hands to `wmcp`.
+    #[test]
+    fn powershell_pipes_the_input_before_the_setup() {
+        let replay = Replay { shell: Shell::PowerShell, ..Replay::new("my site/", Secrets::default()) };
+        let command =
+            replay.call(&[Step::new("start", json!({}))], &Step::new("add", json!({"text": "it's"})));
+        assert_eq!(
+            command,
+            r#"'{"text":"it''s"}', '{"tool":"start","input":{}}' | wmcp call 'my site/' add '@-' --setup -"#
+        );
+    }
+
+    /// The arguments that a POSIX shell hands to `wmcp`.
+    #[cfg(unix)]
     fn arguments(command: &str) -> Vec<String> {
         let script = format!("wmcp() {{ printf '%s\\0' \"$@\"; }}; {command}");
         let output = std::process::Command::new("sh")
@@ -198,6 +227,7 @@ mod tests {
         String::from_utf8(output.stdout).unwrap().split_terminator('\0').map(str::to_owned).collect()
     }
 
+    #[cfg(unix)]
     #[test]
     fn a_shell_passes_the_input_through_unchanged() {
         let input = json!({"text": "it's $(echo no) `x` \"q\" \\ \n \u{1b}[2J \u{202e} é"});
@@ -205,10 +235,11 @@ mod tests {
             Replay::new("my site/", Secrets::default()).call(&[], &Step::new("-odd", input.clone()));
         let passed = arguments(&command);
         assert_eq!(passed[..4], ["call", "--", "my site/", "-odd"]);
-        assert_eq!(serde_json::from_str::<Value>(&passed[4]).unwrap(), input);
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&passed[4]).unwrap(), input);
         assert!(!command.contains(['\u{1b}', '\u{202e}', '\n']));
     }
 
+    #[cfg(unix)]
     #[test]
     fn a_variable_stands_in_for_a_secret() {
         let target = "localhost:3000/?token=abcdef123";

@@ -32,8 +32,8 @@ const INTERRUPTED: u8 = 130;
 /// ends the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let arguments = Vec::from_iter(arguments);
-    let cli = Cli { arguments: arguments.clone(), ..Cli::from_words(arguments) };
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || exit_code(&cli));
+    let work = move || exit_code(&Cli { arguments: arguments.clone(), ..Cli::from_words(arguments) });
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     ExitCode::from(worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(COULD_NOT_TELL))
 }
 

@@ -1,9 +1,10 @@
-//! Ends work on SIGINT or SIGTERM.
+//! Ends work on a signal, such as Ctrl-C.
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use wmcp_os::process::ending_signal;
 
 /// How long a command gets to write its partial report.
 const GRACE: Duration = Duration::from_secs(15);
@@ -41,26 +42,5 @@ pub async fn until_signal<T>(work: impl Future<Output = T>) -> Option<T> {
         biased;
         () = ending_signal() => None,
         done = work => Some(done),
-    }
-}
-
-/// Returns at the next signal.
-#[cfg(unix)]
-pub async fn ending_signal() {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    match (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
-        (Ok(mut interrupt), Ok(mut terminate)) => tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        },
-        _ => std::future::pending().await,
-    }
-}
-
-#[cfg(not(unix))]
-pub async fn ending_signal() {
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
     }
 }

@@ -67,7 +67,7 @@ impl Runner {
         let default = if self.agent == Agent::Claude && self.package.is_none() { "claude" } else { "npx" };
         let mut command = self.command.clone().unwrap_or(default.into());
         // The agent starts in the case's folder.
-        if command.contains(std::path::MAIN_SEPARATOR) {
+        if command.contains(std::path::is_separator) {
             command = std::path::absolute(&command).map_or(command, |path| path.display().to_string());
         }
         let is_npx = Path::new(&command).file_stem().is_some_and(|name| name == "npx");
@@ -77,8 +77,10 @@ impl Runner {
             .map(str::to_owned);
         let model = self.model.iter().flat_map(|model| ["--model".into(), model.clone()]);
         let mut config: Value = read_json(&case.mcp_config_file)?;
+        let prompt_on_stdin = self.agent == Agent::Codex || !wmcp_os::process::PASSES_LINE_BREAKS;
         let (own, last) = match self.agent {
             Agent::Codex => (codex(case, &config["mcpServers"][SERVER]), vec!["-"]),
+            Agent::Claude if prompt_on_stdin => (claude(case), vec!["--print"]),
             Agent::Claude => (claude(case), vec!["--print", prompt]),
             Agent::Gemini => {
                 config["mcpServers"][SERVER]["trust"] = true.into();
@@ -86,14 +88,14 @@ impl Runner {
                 write_json(&case.case_dir.join(".gemini/settings.json"), &config)?;
                 (
                     words(&format!("--skip-trust --allowed-mcp-server-names {SERVER} --output-format json")),
-                    vec!["--prompt", prompt],
+                    if prompt_on_stdin { Vec::new() } else { vec!["--prompt", prompt] },
                 )
             }
         };
         let args = launcher.chain(own).chain(model).chain(last.into_iter().map(str::to_owned)).collect();
         // Without it, Gemini CLI ignores the settings in the case's folder.
         let variable = (self.agent == Agent::Gemini).then_some(("GEMINI_CLI_TRUST_WORKSPACE", "true"));
-        Ok(Invocation { command, args, variable, prompt_on_stdin: self.agent == Agent::Codex })
+        Ok(Invocation { command, args, variable, prompt_on_stdin })
     }
 }
 

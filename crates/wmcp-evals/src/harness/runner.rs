@@ -1,15 +1,15 @@
 //! Runs an agent's program on each case.
 
 use std::fs::File;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::time::timeout;
+use wmcp_os::Shell;
+use wmcp_os::process::{self, Tree};
 use wmcp_types::NOT_FINISHED;
 
 use super::agents::Invocation;
@@ -17,7 +17,7 @@ use super::{ENDING, HarnessError, Manifest, Prepared, Runner, Scoring, at, score
 use crate::report::Clock;
 use crate::stopping::{never, note_unfinished, unless_stopped};
 
-/// Between SIGTERM and SIGKILL.
+/// Between asking an agent to end, and killing it.
 const GRACE: Duration = Duration::from_secs(5);
 
 /// Without `scoring`, the runs are only made.
@@ -64,14 +64,10 @@ pub(crate) fn summary(runs: &[Value], score: &Value) -> Value {
     })
 }
 
-/// A word with a NUL is written as it is, and the program then fails to start.
-fn quoted(word: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(word).expect("only a NUL cannot be quoted").into()
-}
-
 async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Result<Value, HarnessError> {
     let prompt = std::fs::read_to_string(&case.prompt_file).map_err(at(&case.prompt_file))?;
     let invocation = runner.invocation(case, &prompt)?;
+    let quoted = |word: &str| Shell::Posix.quote(word);
     let words: Vec<String> =
         [&invocation.command].into_iter().chain(&invocation.args).map(|word| quoted(word)).collect();
     let variable = invocation.variable.map(|(name, value)| format!("{name}={value} ")).unwrap_or_default();
@@ -106,7 +102,7 @@ async fn run_case(stop: &impl AsyncFn(), case: &Prepared, runner: &Runner) -> Re
             }
             .into();
             run["exitCode"] = exit.code().into();
-            run["signal"] = exit.signal().into();
+            run["signal"] = process::signal_of(exit).into();
             run["timedOut"] = timed_out.into();
             if run["status"] == "failed" {
                 run["error"] = format!(
@@ -151,19 +147,11 @@ fn remove_keys(path: &Path) -> Result<(), HarnessError> {
 }
 
 /// An agent and all that it started. They end with this, however the run does.
-struct Group(Option<Pid>);
+struct Agent(Tree);
 
-impl Group {
-    fn signal(&self, signal: Signal) {
-        if let Some(pid) = self.0 {
-            let _ = kill_process_group(pid, signal);
-        }
-    }
-}
-
-impl Drop for Group {
+impl Drop for Agent {
     fn drop(&mut self) {
-        self.signal(Signal::TERM);
+        self.0.ask_to_end();
     }
 }
 
@@ -176,21 +164,21 @@ async fn execute(
 ) -> std::io::Result<(ExitStatus, bool)> {
     let stdin =
         if invocation.prompt_on_stdin { File::open(&case.prompt_file)?.into() } else { Stdio::null() };
-    let mut child = Command::new(&invocation.command)
+    let mut command = Command::new(process::program(&invocation.command));
+    command
         .args(&invocation.args)
         .envs(invocation.variable)
         .current_dir(&case.case_dir)
         .stdin(stdin)
         .stdout(File::create(stdout)?)
-        .stderr(File::create(stderr)?)
-        .process_group(0)
-        .spawn()?;
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        .stderr(File::create(stderr)?);
+    let (mut child, tree) = Tree::spawn(&mut command)?;
+    let agent = Agent(tree);
     if let Ok(exit) = timeout(limit, child.wait()).await {
         return Ok((exit?, false));
     }
-    group.signal(Signal::TERM);
+    agent.0.ask_to_end();
     let _ = timeout(GRACE, child.wait()).await;
-    group.signal(Signal::KILL);
+    agent.0.kill();
     Ok((child.wait().await?, true))
 }

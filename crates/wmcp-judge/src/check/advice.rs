@@ -53,7 +53,7 @@ fn for_place(change: &Change) -> Option<String> {
 
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.first().and_then(|watch| shlex::try_quote(watch).ok()) {
+        match self.0.first().map(|watch| wmcp_os::Shell::default().quote(watch)) {
             Some(watch) => write!(f, "--watch {watch} would decide it, if the state is there"),
             None => f.write_str("a watch on the real state would decide it"),
         }

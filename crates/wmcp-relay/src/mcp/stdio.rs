@@ -30,20 +30,9 @@ pub(super) struct Stdio {
     ended: CancellationToken,
 }
 
-/// Node gives its children sockets. Polling them spares each message a hop to a blocking thread.
-#[cfg(unix)]
-fn as_socket(stream: impl std::os::fd::AsFd) -> io::Result<tokio::net::UnixStream> {
-    let socket = std::os::unix::net::UnixStream::from(stream.as_fd().try_clone_to_owned()?);
-    socket.local_addr()?;
-    socket.set_nonblocking(true)?;
-    tokio::net::UnixStream::from_std(socket)
-}
-
 fn streams() -> (Input, Output) {
-    #[cfg(unix)]
-    if let Ok(input) = as_socket(io::stdin())
-        && let Ok(output) = as_socket(io::stdout())
-    {
+    // Polling sockets spares each message a hop to a blocking thread.
+    if let Some((input, output)) = wmcp_os::socket::standard_streams() {
         return (Box::new(input), Box::new(output));
     }
     let (input, output) = rmcp::transport::io::stdio_pipes();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
+use wmcp_os::{files, socket};
 use wmcp_schema::regex;
 
 use super::error::{Failure, PageError};
@@ -31,8 +31,8 @@ impl Handle {
 
     /// Those whose process lives. The records of the others are removed.
     pub fn all() -> Result<Vec<Self>, PageError> {
-        let files = std::fs::read_dir(records()?).into_iter().flatten().flatten();
-        let mut handles: Vec<Self> = files
+        let entries = std::fs::read_dir(records()?).into_iter().flatten().flatten();
+        let mut handles: Vec<Self> = entries
             .filter_map(|file| {
                 Self::named(file.file_name().to_str()?.strip_suffix(".json")?, Terms::default())
             })
@@ -50,12 +50,9 @@ impl Handle {
         let path = records()?.join(format!("{}.json", self.name));
         let file = File::open(&path).map_err(|_| self.dead())?;
         let record: Record = serde_json::from_reader(&file).map_err(|_| self.dead())?;
-        if file.try_lock_shared().is_ok() {
+        if files::is_free(&file) {
             let _ = std::fs::remove_file(path);
-            let _ = std::fs::remove_file(&record.socket);
-            if let Some(folder) = record.socket.parent() {
-                let _ = std::fs::remove_dir(folder);
-            }
+            socket::remove(&record.socket);
             return Err(self.dead());
         }
         Ok(record)
@@ -64,9 +61,9 @@ impl Handle {
     pub async fn ask<T: DeserializeOwned>(&self, action: Action) -> Result<T, PageError> {
         let request =
             Request { version: env!("CARGO_PKG_VERSION").into(), action, terms: self.terms.clone() };
-        let socket = self.record()?.socket;
+        let address = self.record()?.socket;
         let exchange = async {
-            let mut stream = BufReader::new(UnixStream::connect(socket).await?);
+            let mut stream = BufReader::new(socket::connect(&address).await?);
             stream.write_all(format!("{}\n", serde_json::json!(request)).as_bytes()).await?;
             stream.lines().next_line().await
         };

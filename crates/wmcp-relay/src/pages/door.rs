@@ -1,12 +1,12 @@
 //! The socket of an open page, which only its user can reach.
 
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 
 use serde_json::{Value, json};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{UnixListener, UnixStream};
+use wmcp_os::files;
+use wmcp_os::socket::{Listener, Stream};
 
 use super::error::Failure;
 use super::{Action, Record, Request, records};
@@ -14,47 +14,40 @@ use super::{Action, Record, Request, records};
 /// The socket and its record, which go when this is dropped.
 pub struct Door {
     pub handle: String,
-    pub listener: UnixListener,
+    pub listener: Listener,
     _record: NamedTempFile,
-    _folder: TempDir,
 }
 
 impl Door {
     pub fn open() -> std::io::Result<Self> {
-        // Not in the data folder, whose path may be too long for a socket.
-        let folder = tempfile::Builder::new()
-            .prefix("wmcp-page-")
-            .permissions(PermissionsExt::from_mode(0o700))
-            .tempdir()?;
-        let socket = folder.path().join("socket");
-        let listener = UnixListener::bind(&socket)?;
-        std::fs::set_permissions(&socket, PermissionsExt::from_mode(0o600))?;
+        let listener = Listener::open()?;
         let records = records().map_err(std::io::Error::other)?;
         let handle = format!("s_{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&records)?;
+        files::create_private_folder(&records)?;
         let mut record =
             tempfile::Builder::new().prefix(&handle).suffix(".json").rand_bytes(0).tempfile_in(records)?;
         // Locked while it is still empty, since a whole record that is free is swept.
-        record.as_file().lock()?;
-        record.write_all(json!(Record { socket, pid: std::process::id() }).to_string().as_bytes())?;
-        Ok(Self { handle, listener, _record: record, _folder: folder })
+        files::lock(record.as_file())?;
+        record.write_all(
+            json!(Record { socket: listener.address().into(), pid: std::process::id() })
+                .to_string()
+                .as_bytes(),
+        )?;
+        Ok(Self { handle, listener, _record: record })
     }
 }
 
-pub async fn answer(mut stream: UnixStream, result: Result<Value, Failure>) {
+pub async fn answer(mut stream: Stream, result: Result<Value, Failure>) {
     let _ = stream.write_all(format!("{}\n", json!(result)).as_bytes()).await;
 }
 
 /// Returns once the process that sent a request has ended. It sends nothing more until then.
-pub async fn hang_up(stream: &mut UnixStream) {
+pub async fn hang_up(stream: &mut Stream) {
     let _ = stream.read_u8().await;
 }
 
-/// Reads one request from a process of this user.
-pub async fn receive(stream: UnixStream) -> Option<(Request, UnixStream)> {
-    if stream.peer_cred().ok()?.uid() != rustix::process::geteuid().as_raw() {
-        return None;
-    }
+/// Reads one request.
+pub async fn receive(stream: Stream) -> Option<(Request, Stream)> {
     let mut stream = BufReader::new(stream);
     let mut line = String::new();
     stream.read_line(&mut line).await.ok()?;

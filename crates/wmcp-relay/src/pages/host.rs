@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, watch};
 use wmcp_browser::{Browser, BrowserOptions};
+use wmcp_os::socket::{Listener, Stream};
 use wmcp_store::library::Library;
 use wmcp_types::net::origin_of;
 use wmcp_types::{OpenPage, Source};
@@ -69,18 +69,18 @@ struct Host<'a> {
 #[derive(Clone)]
 struct Reception {
     description: watch::Receiver<Value>,
-    queue: mpsc::UnboundedSender<(Request, UnixStream)>,
+    queue: mpsc::UnboundedSender<(Request, Stream)>,
     close: mpsc::Sender<()>,
 }
 
 impl Reception {
-    async fn accept(self, listener: &UnixListener) {
-        while let Ok((stream, _)) = listener.accept().await {
+    async fn accept(self, listener: &Listener) {
+        while let Ok(stream) = listener.accept().await {
             tokio::spawn(self.clone().take(stream));
         }
     }
 
-    async fn take(self, stream: UnixStream) {
+    async fn take(self, stream: Stream) {
         let Some((request, stream)) = receive(stream).await else { return };
         match request.action {
             Action::Describe => {
@@ -113,7 +113,7 @@ impl Host<'_> {
     }
 
     /// Requests take turns, and only real work keeps the page from idling.
-    async fn serve(&mut self, listener: &UnixListener) {
+    async fn serve(&mut self, listener: &Listener) {
         let (describe, description) = watch::channel(json!(self.describe()));
         let (queue, mut queued) = mpsc::unbounded_channel();
         let (close, mut closed) = mpsc::channel(1);

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use wmcp_os::process::{leave_terminal, spawn_lasting};
 use wmcp_types::OpenPage;
 
 use super::error::{Failure, PageError};
@@ -21,7 +22,7 @@ async fn first_answer(
     mut host: tokio::process::Command,
     brief: &impl Serialize,
 ) -> io::Result<Result<OpenPage, Failure>> {
-    let mut child = host.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut child = spawn_lasting(host.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
     let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     input.write_all(&serde_json::to_vec(brief)?).await?;
@@ -34,7 +35,7 @@ async fn first_answer(
 /// What the host does first: it leaves the terminal, and reads the brief of [`start`].
 pub fn detach<T: DeserializeOwned>() -> Result<T, PageError> {
     // The terminal's signals and its closing are for the command that opened the page.
-    let _ = rustix::process::setsid();
+    leave_terminal();
     serde_json::from_reader(io::stdin()).map_err(|error| PageError::Start(error.into()))
 }
 

@@ -50,7 +50,7 @@ impl Choice {
 
 /// Trusts the library of the project that `folder` is in, or takes that back. One that has none gets one. Returns its path.
 pub fn trust(folder: &Path, trusted: bool) -> Result<PathBuf, StoreError> {
-    let folder = folder.canonicalize().in_file(folder)?;
+    let folder = wmcp_os::paths::real(folder).in_file(folder)?;
     let library = in_project(&folder).unwrap_or(folder.join(IN_PROJECT[0]));
     let file = trust_file(&library)?;
     if trusted {

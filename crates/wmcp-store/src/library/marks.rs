@@ -61,15 +61,7 @@ impl Marks {
         serde_json::from_slice(&std::fs::read(self.failure_path(tool)).ok()?).ok()
     }
 
-    /// A temporary file is readable by its owner alone.
     fn write(&self, path: PathBuf, text: &str) -> Result<(), StoreError> {
-        let write = || {
-            std::fs::create_dir_all(&self.0)?;
-            let file = tempfile::NamedTempFile::new_in(&self.0)?;
-            std::fs::write(&file, text)?;
-            file.persist(path)?;
-            std::io::Result::Ok(())
-        };
-        write().in_file(&self.0)
+        wmcp_os::paths::write_private(&path, text).in_file(&self.0)
     }
 }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod marks;
+mod replace;
 mod spec;
 mod write;
 
@@ -71,6 +72,7 @@ fn folder_of(root: &Path, origin: &str) -> Option<PathBuf> {
         .into_iter()
         .map(|slug| root.join(slug))
         .find(|folder| origin_of(folder).as_deref() == Some(origin))
+        .inspect(|folder| replace::recover(folder))
 }
 
 /// The entries of a folder, by name. Hidden ones are left out.
@@ -87,6 +89,13 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 
 fn name_of(folder: &Path) -> String {
     folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// On macOS and Windows, `Pay` opens the folder `pay` too.
+fn is_named_exactly(folder: &Path) -> bool {
+    let mut siblings =
+        folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+    siblings.any(|entry| entry.path() == folder)
 }
 
 fn load(origin: &str, folder: &Path) -> Result<Saved, StoreError> {
@@ -147,7 +156,7 @@ impl Library {
         roots
             .filter_map(move |root| folder_of(root, origin))
             .map(move |folder| folder.join(name))
-            .filter(|folder| folder.is_dir())
+            .filter(|folder| folder.is_dir() && is_named_exactly(folder))
     }
 
     /// Every origin that has a folder.

@@ -8,7 +8,10 @@ use std::time::Duration;
 use tempfile::TempDir;
 use wmcp_types::Spec;
 
-use super::{BODY_FILE, Library, ORIGIN_FILE, SPEC_FILE, Saved, folder_of, refuse_link, slugs};
+use super::replace::replace;
+use super::{
+    BODY_FILE, Library, ORIGIN_FILE, SPEC_FILE, Saved, folder_of, is_named_exactly, refuse_link, slugs,
+};
 use crate::StoreError;
 use crate::error::InFile;
 
@@ -54,27 +57,6 @@ fn stage(root: &Path, files: &[(&str, &str)]) -> Result<TempDir, StoreError> {
     make().in_file(root)
 }
 
-/// Puts `new` where `old` is, in one step.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn exchange(new: &Path, old: &Path) -> io::Result<()> {
-    use rustix::fs::{CWD, RenameFlags, renameat_with};
-    renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).map_err(|error| match error {
-        rustix::io::Errno::INVAL | rustix::io::Errno::NOTSUP => cannot_exchange(),
-        other => other.into(),
-    })
-}
-
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn exchange(_new: &Path, _old: &Path) -> io::Result<()> {
-    Err(cannot_exchange())
-}
-
-fn cannot_exchange() -> io::Error {
-    io::Error::other(
-        "this file system cannot replace a folder in one step, so delete the old tool first (unregister --delete)",
-    )
-}
-
 /// The origin's folder, which is made if there is none.
 fn claim_folder(root: &Path, origin: &str) -> Result<PathBuf, StoreError> {
     for slug in slugs(origin) {
@@ -95,6 +77,10 @@ impl Library {
     pub fn save(&self, origin: &str, spec: &Spec, body: &str) -> Result<PathBuf, StoreError> {
         let root = &self.roots[0];
         let folder = claim_folder(root, origin)?.join(&spec.name);
+        if folder.is_dir() && !is_named_exactly(&folder) {
+            let problem = "another tool's name differs only in case, which this file system ignores".into();
+            return Err(StoreError::Tool { path: folder, problem });
+        }
         let staged = stage(root, &[(SPEC_FILE, &spec_text(spec, body)), (BODY_FILE, body)])?;
         // What else a person keeps in the tool's folder stays.
         for entry in fs::read_dir(refuse_link(&folder)?).into_iter().flatten().flatten() {
@@ -103,7 +89,7 @@ impl Library {
             }
         }
         fs::rename(staged.path(), &folder)
-            .or_else(|error| if folder.is_dir() { exchange(staged.path(), &folder) } else { Err(error) })
+            .or_else(|error| if folder.is_dir() { replace(staged.path(), &folder) } else { Err(error) })
             .in_file(&folder)?;
         Ok(folder)
     }

@@ -99,7 +99,7 @@ impl Player<'_> {
         let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(plain);
         let file = |name: String| {
             let path = self.folder.join(&name);
-            let found = path.canonicalize().ok().filter(|found| found.is_file());
+            let found = wmcp_os::paths::real(&path).ok().filter(|found| found.is_file());
             found.ok_or_else(|| Stop::error(format!("there is no file {} to choose", path.display())))
         };
         names.filter(|name| !name.is_empty()).map(file).collect()

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use clap::{Args, ValueEnum};
 use indexmap::IndexSet;
 use wmcp_evals::case_files::read_examples;
+use wmcp_os::paths;
 use wmcp_project::auditing::{self, Audited, default_options};
 use wmcp_project::shard::{Share, is_ours};
 use wmcp_project::{Setup, TargetList, baseline, files, reports};
@@ -187,11 +188,11 @@ fn check_destinations(args: &AuditArgs) -> Result<(), CliError> {
     if let Some(path) = &args.update_baseline {
         baseline::check_replaceable(path)?;
     }
-    let Some(baseline) = args.baseline.as_ref().and_then(|path| path.canonicalize().ok()) else {
+    let Some(baseline) = args.baseline.as_ref().and_then(|path| paths::real(path).ok()) else {
         return Ok(());
     };
     for path in &args.verdict.reports {
-        if path.canonicalize().is_ok_and(|path| path == baseline) {
+        if paths::real(path).is_ok_and(|path| path == baseline) {
             return Err(CliError::malformed(
                 files::name_of(path),
                 "it is the baseline, and new findings would become known",

@@ -33,8 +33,8 @@ pub struct CallArgs {
 }
 
 pub async fn run(args: &CallArgs, common: &Common) -> Result<Outcome, CliError> {
+    let steps = steps(args, common)?;
     let setup = setup::read(common)?;
-    let steps = steps(args)?;
     let calling = args.calling.options();
     if let Some(handle) = setup.handle(&args.target, calling) {
         let listing = list::of_open_page(&handle, &setup).await?;
@@ -71,7 +71,7 @@ async fn call_all(
 }
 
 /// Never empty.
-fn steps(args: &CallArgs) -> Result<Vec<Step>, CliError> {
+fn steps(args: &CallArgs, common: &Common) -> Result<Vec<Step>, CliError> {
     let steps = match &args.batch {
         Some(path) => Some(files::read_steps(path)?).filter(|steps| !steps.is_empty()).ok_or_else(|| {
             CliError::malformed(
@@ -82,7 +82,7 @@ fn steps(args: &CallArgs) -> Result<Vec<Step>, CliError> {
         })?,
         None => vec![Step::new(
             args.tool.clone().unwrap_or_default(),
-            files::read_input(args.input.as_deref().unwrap_or("{}"))?,
+            files::read_input_before(args.input.as_deref().unwrap_or("{}"), common.setup.as_deref())?,
         )],
     };
     let steps = wmcp_types::joined(steps.into_iter().map(Into::into));

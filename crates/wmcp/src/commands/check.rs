@@ -73,8 +73,8 @@ pub enum ExpectArg {
 }
 
 pub async fn run(args: &CheckArgs, common: &Common) -> Result<Outcome, CliError> {
+    let options = options(args, common)?;
     let setup = setup::read(common)?;
-    let options = options(args)?;
     reports::check(&args.reports)?;
     let name = target_name(args)?;
     let calling = args.calling.options();
@@ -120,7 +120,7 @@ fn target_name(args: &CheckArgs) -> Result<&str, CliError> {
     }
 }
 
-fn options(args: &CheckArgs) -> Result<CheckOptions, CliError> {
+fn options(args: &CheckArgs, common: &Common) -> Result<CheckOptions, CliError> {
     if args.drop_ack && args.mode == ModeArg::Once {
         return Err(CliError::malformed(
             "--drop-ack",
@@ -141,7 +141,7 @@ fn options(args: &CheckArgs) -> Result<CheckOptions, CliError> {
     Ok(CheckOptions {
         step: Step {
             tool: args.tool.clone(),
-            input: files::read_input(&args.input)?,
+            input: files::read_input_before(&args.input, common.setup.as_deref())?,
             frame: args.calling.frame.clone(),
             submit: args.calling.submit,
             ..Step::default()

@@ -11,7 +11,7 @@ use wmcp_web::collector::{Collector, CollectorOptions, Event};
 
 use crate::error::CliError;
 use crate::flags::{Common, TelemetryFile, socket_address};
-use crate::{output, signals};
+use crate::output;
 
 #[derive(Debug, Args)]
 pub struct CollectArgs {
@@ -59,7 +59,7 @@ pub async fn run(args: &CollectArgs, common: &Common) -> Result<Outcome, CliErro
         ""
     };
     output::note(&format!("collecting at {url} into {}{from}\n", path.display()));
-    collector.serve(signals::ending_signal()).await?;
+    collector.serve(wmcp_os::process::ending_signal()).await?;
     Ok(Outcome::Passed)
 }
 

@@ -11,6 +11,10 @@ use wmcp_verify::{Session, SessionOptions, SiteOptions};
 use crate::flags::Common;
 use crate::{output, setup};
 
+const UNDER_WSL: &str = "this is WSL, where wmcp cannot launch a browser of Windows. Install Chrome or Chromium in the \
+    distribution. Or set networkingMode=mirrored in .wslconfig, start Chrome on Windows with --remote-debugging-port=9222 \
+    --enable-features=WebMCP --user-data-dir=FOLDER, and pass --devtools-url 127.0.0.1:9222";
+
 pub async fn run(common: &Common) -> Outcome {
     let config = Config::load(common.config.as_deref()).map(|config| {
         config
@@ -35,6 +39,9 @@ pub async fn run(common: &Common) -> Outcome {
             checks.push(checkup("webmcp", try_a_tool(&browser).await));
             browser.close().await;
         }
+    }
+    if wmcp_os::desktop::is_wsl() {
+        checks.push(checkup("wsl", Ok::<_, String>(UNDER_WSL.into())));
     }
     let ok = checks.iter().all(|check| check.ok);
     if common.json {

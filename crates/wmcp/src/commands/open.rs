@@ -16,7 +16,7 @@ use wmcp_verify::SiteOptions;
 use super::{Cli, Command};
 use crate::error::CliError;
 use crate::flags::Common;
-use crate::{output, setup, signals};
+use crate::{output, setup};
 
 #[derive(Debug, Args)]
 pub struct OpenArgs {
@@ -91,7 +91,7 @@ async fn hold() -> Result<(), CliError> {
         idle: Duration::from_millis(args.idle_timeout),
         localize: &|source| target.localize(source),
     };
-    Ok(pages::hold(&options, signals::ending_signal()).await?)
+    Ok(pages::hold(&options, wmcp_os::process::ending_signal()).await?)
 }
 
 pub async fn close(args: &CloseArgs, common: &Common) -> Result<Outcome, CliError> {

@@ -147,11 +147,7 @@ fn options(
     target: Option<&Target>,
 ) -> Result<RelayOptions, CliError> {
     let mut options = args.shared.options(setup)?;
-    let has_display = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    options.browser.headed = !args.shared.headless && (common.headed || has_display);
+    options.browser.headed = !args.shared.headless && (common.headed || wmcp_os::desktop::has_display());
     options.browser.auto_connect = args.auto_connect;
     options.browser.insecure_origins = target
         .and_then(Target::insecure_origin)

@@ -13,7 +13,7 @@ fn named() -> Option<PathBuf> {
 }
 
 pub fn light() -> PathBuf {
-    if named().is_some() || locate(None, Some(Channel::HeadlessShell)).is_err() {
+    if cfg!(windows) || named().is_some() || locate(None, Some(Channel::HeadlessShell)).is_err() {
         return full();
     }
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/light-browser.sh")

@@ -1,15 +1,13 @@
 //! Open pages and custom tools, on a page whose policy allows no script at all.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::server::{ClosedPort, Server};
+use crate::server::Server;
 use crate::support::{Run, command, distinct, eventually, run, verdicts};
 
 const ADD: &str = "({ text }) => {\n  document.querySelector('#notes').append(Object.assign(document.createElement('li'), { textContent: text }));\n  return { count: document.querySelectorAll('li').length };\n}";
@@ -253,8 +251,11 @@ fn a_page_that_asks_for_a_password_or_goes_elsewhere_marks_no_tool() {
     assert_eq!(desk.listed(&url)["staleSuspect"], Value::Null);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_interrupted_proof_runs_no_more_fixtures_and_saves_nothing() {
+    use rustix::process::{Pid, Signal, kill_process};
+
     let desk = Desk::new();
     let handle = desk.open("/");
     desk.register(&handle, json!({}), ADD);
@@ -340,8 +341,11 @@ fn a_handle_is_a_target_and_an_audit_leaves_it_alone() {
     assert_eq!(desk.wmcp(&["call", &handle, "count_up"]).json()["effects"][0]["after"], "3");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_page_is_private_and_ends_when_idle_or_killed() {
+    use std::os::unix::fs::PermissionsExt;
+
     let desk = Desk::new();
     let handle = desk.open("/");
     let record: Value = serde_json::from_slice(
@@ -356,7 +360,7 @@ fn a_page_is_private_and_ends_when_idle_or_killed() {
     let pid = rustix::process::Pid::from_raw(record["pid"].as_i64().unwrap() as i32).unwrap();
     rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
     eventually("the killed page is swept", || open().is_empty() && !folder.exists());
-    let closed = ClosedPort::hold();
+    let closed = crate::server::ClosedPort::hold();
     desk.wmcp(&["open", &format!("http://127.0.0.1:{}/", closed.number())]).assert_error(&["cannot load"]);
 }
 

@@ -63,11 +63,7 @@ impl Inspector {
 
 impl Drop for Inspector {
     fn drop(&mut self) {
-        let _ = rustix::process::kill_process(
-            rustix::process::Pid::from_child(&self.child),
-            rustix::process::Signal::TERM,
-        );
-        let _ = self.child.wait();
+        crate::os::stop(&mut self.child);
     }
 }
 

@@ -1,9 +1,9 @@
 //! A browser with a debugging port that the test started, as a user might have.
 
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use crate::os;
 use crate::support::eventually;
 
 pub struct Listening {
@@ -28,11 +28,8 @@ impl Listening {
         command
             .arg("--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1")
             .arg(format!("--user-data-dir={}", profile.path().display()));
-        command
-            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
-            .args(flags)
-            .arg("about:blank");
-        let child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        command.args(wmcp_os::process::is_root().then_some("--no-sandbox")).args(flags).arg("about:blank");
+        let child = os::spawn_tree(command.stdout(Stdio::null()).stderr(Stdio::null()));
         let port = || {
             std::fs::read_to_string(profile.path().join("DevToolsActivePort"))
                 .ok()
@@ -69,10 +66,6 @@ impl Listening {
 impl Drop for Listening {
     /// Ends the whole group, since the program may be a launcher whose child is the browser.
     fn drop(&mut self) {
-        let _ = rustix::process::kill_process_group(
-            rustix::process::Pid::from_child(&self.child),
-            rustix::process::Signal::KILL,
-        );
-        let _ = self.child.wait();
+        os::kill_tree(&mut self.child);
     }
 }

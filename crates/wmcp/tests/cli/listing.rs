@@ -109,6 +109,14 @@ fn the_doctor_calls_a_real_tool() {
     wmcp(&["doctor", "--chrome", "no-such-browser"]).assert_error(&["FAIL", "no-such-browser"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn under_wsl_the_doctor_says_how_to_reach_a_browser() {
+    let mut doctor = crate::support::command(&["doctor", "--chrome", "no-such-browser"]);
+    doctor.env("WSL_DISTRO_NAME", "Debian");
+    crate::support::run(doctor, "").assert_error(&["WSL", "in the distribution", "--devtools-url"]);
+}
+
 #[test]
 fn schemas_and_replies_with_latin_1_letters_arrive_whole() {
     let tools = wmcp(&["list", "accents.html", "--json"]).json()["tools"].to_string();

@@ -1,4 +1,6 @@
 //! The real binary against real Chromium, on the pages in `tests/fixtures`.
+//!
+//! The modules for Unix alone send signals, read `ps` or run shell scripts.
 
 mod audit;
 mod browser;
@@ -12,16 +14,19 @@ mod effect_rules;
 mod effects;
 mod evals;
 mod evals_with_model;
+#[cfg(unix)]
 mod faults;
 mod gate;
 mod init;
 mod inspector;
+#[cfg(unix)]
 mod lifetime;
 mod listening;
 mod listing;
 mod logins;
 mod model;
 mod offline;
+mod os;
 mod outages;
 mod providers;
 mod record;
@@ -37,4 +42,5 @@ mod smoke;
 mod sources;
 mod state;
 mod support;
+#[cfg(unix)]
 mod tutorial;

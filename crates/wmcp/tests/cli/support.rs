@@ -42,6 +42,7 @@ pub fn command(args: &[&str]) -> Command {
         .args(args)
         .current_dir(fixtures())
         .env("WMCP_OFFLINE", "1")
+        .env("WMCP_SHELL", "posix")
         .env("WMCP_CHROME", browser::light())
         .env("WMCP_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"));
     command
@@ -83,13 +84,16 @@ pub fn probe(target: &str, flags: &[&str]) -> Value {
 /// A shell that has the binary on its path, as a user's does.
 pub fn shell(script: &str) -> Command {
     let binary = Path::new(env!("CARGO_BIN_EXE_wmcp")).parent().unwrap();
-    let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
+    let others = std::env::var_os("PATH").unwrap();
+    let path =
+        std::env::join_paths([binary.into()].into_iter().chain(std::env::split_paths(&others))).unwrap();
     let mut shell = Command::new("sh");
     shell
         .args(["-c", script])
         .current_dir(fixtures())
         .env("PATH", path)
         .env("WMCP_OFFLINE", "1")
+        .env("WMCP_SHELL", "posix")
         .env("WMCP_CHROME", browser::light())
         .env("WMCP_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"));
     shell

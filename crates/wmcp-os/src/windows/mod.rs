@@ -1,0 +1,6 @@
+//! Windows.
+
+mod api;
+pub mod files;
+pub mod process;
+pub mod socket;
