@@ -1,4 +1,4 @@
-.PHONY: bench bench-long demo layout test test-build test-node test-rust lint-scripts recordings setup setup-tests
+.PHONY: bench bench-long demo layout npm test test-build test-node test-rust lint-scripts recordings setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
@@ -47,6 +47,12 @@ layout: setup
 	cargo rustc --locked --release --package wmcp --bin wmcp -- -C strip=none
 	node bench/layout.mjs target/release/wmcp $(CHROME) > target/layout.ld
 	mv target/layout.ld crates/wmcp/layout.ld
+
+# Writes the tarballs of wmcp-cli, of this platform's binary and of wmcp-kit into target/npm/.
+npm: setup node_modules
+	cargo build --locked --release --package wmcp
+	rm -rf target/npm
+	node scripts/pack-npm.mjs "$${CARGO_TARGET_DIR:-target}/release/wmcp"
 
 lint-scripts: node_modules
 	scripts/setup.sh lint

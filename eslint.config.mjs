@@ -12,5 +12,8 @@ export default [
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   { files: ["crates/*/tests/**/*.js"], languageOptions: { globals: { $: "readonly" } } },
-  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  {
+    files: ["**/*.mjs", "packages/cli/**/*.js", "packages/kit/src/playwright/*.js"],
+    languageOptions: { globals: globals.node },
+  },
 ];

@@ -6,7 +6,7 @@
  * @property {string} description
  * @property {object} [inputSchema]
  * @property {object} [outputSchema]
- * @property {Record<string, boolean | undefined>} [annotations]
+ * @property {Record<string, any>} [annotations]
  * @property {(input: any, options?: any) => unknown} execute
  */
 

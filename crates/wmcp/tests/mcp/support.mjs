@@ -17,11 +17,19 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ElicitRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-export const WMCP = process.env.WMCP ?? join(process.env.CARGO_TARGET_DIR ?? here("../../../../target"), "debug/wmcp");
+const isWindows = process.platform === "win32";
+const target = process.env.CARGO_TARGET_DIR ?? here("../../../../target");
+export const WMCP = process.env.WMCP ?? join(target, "debug", isWindows ? "wmcp.exe" : "wmcp");
 
-const hasHeadlessShell = process.env.PATH.split(delimiter)
-  .flatMap((folder) => [join(folder, "chrome-headless-shell"), join(folder, "chromium-headless-shell")])
-  .some((path) => existsSync(path));
+/** The options of a test that needs signals, `ps` or a POSIX shell. */
+export const POSIX_ONLY = { skip: isWindows };
+
+// Its wrapper is a shell script.
+const hasHeadlessShell =
+  !isWindows &&
+  process.env.PATH.split(delimiter)
+    .flatMap((folder) => [join(folder, "chrome-headless-shell"), join(folder, "chromium-headless-shell")])
+    .some((path) => existsSync(path));
 
 /** The variables of a wmcp that keeps its data in `home`. The browser is chosen as in `cli/browser.rs`. */
 export function environment(home, { fullBrowser = false } = {}) {
@@ -142,7 +150,11 @@ export const STATELESS = {
 
 /** The live processes that descend from `pid`. */
 export function descendants(pid) {
-  const rows = execFileSync("ps", ["-eo", "pid=,ppid="], { encoding: "utf8" })
+  const onWindows = "Get-CimInstance Win32_Process | ForEach-Object { $_.ProcessId, $_.ParentProcessId -join ' ' }";
+  const [program, ...args] = isWindows
+    ? ["powershell", "-NoProfile", "-Command", onWindows]
+    : ["ps", "-eo", "pid=,ppid="];
+  const rows = execFileSync(program, args, { encoding: "utf8" })
     .trim()
     .split("\n")
     .map((row) => row.trim().split(/\s+/).map(Number));
