@@ -18,7 +18,7 @@ inputs:
     description: The folder for audit.json, .xml, .sarif, .md and .html
     default: wmcp-results
   upload-sarif:
-    description: Whether to send the findings to code scanning, which needs the permission `security-events`
+    description: Whether to send the findings to code scanning, which needs the permission `security-events`, and `actions` in a private repository
     default: "true"
 
 outputs:

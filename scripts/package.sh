@@ -2,9 +2,11 @@
 # Builds wmcp for this machine and packs it as dist/wmcp-SYSTEM-MACHINE.tar.gz, with a checksum.
 set -eu
 cd "$(dirname "$0")/.."
+. scripts/archive.sh
 
-name="wmcp-$(uname -s)-$(uname -m)"
-binary="${CARGO_TARGET_DIR:-target}/release/wmcp"
+# Windows does not come with Visual C++'s runtime.
+[ "$program" = wmcp ] || export RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static"
+binary="${CARGO_TARGET_DIR:-target}/release/$program"
 cargo build --locked --release --package wmcp
 mkdir -p "dist/$name/completions"
 cp -R "$binary" LICENSE README.md docs examples schemas "dist/$name/"
@@ -14,5 +16,5 @@ cp -R "$binary" LICENSE README.md docs examples schemas "dist/$name/"
 cd dist
 tar -czf "$name.tar.gz" "$name"
 rm -r "$name"
-shasum -a 256 "$name.tar.gz" >"$name.tar.gz.sha256"
+sha256 "$name.tar.gz" >"$name.tar.gz.sha256"
 echo "dist/$name.tar.gz"

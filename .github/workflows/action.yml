@@ -7,9 +7,14 @@ permissions:
 
 jobs:
   audit:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v5
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v6
       - uses: ./
         with:
           target: demo/bistro
