@@ -28,8 +28,9 @@ pub use options::BrowserOptions;
 pub use page::{
     Access, Accessible, Call, CallOptions, Context, Control, CustomTools, CustomToolset, Dialogs, Discovery,
     Display, Dom, Emulation, Faults, ForeignCalls, History, IdAttribute, Input, JavaScript, LaterWork, Link,
-    Links, Logs, Matches, Moment, NavigationControl, Page, PageOptions, PageReport, Rejection, Screenshot,
-    Script, ServerAnswer, SessionHistory, Settling, Storage, Throttling, Timeline, Viewport, Watch,
+    Links, Logs, Matches, Moment, NavigationControl, OriginTrial, Page, PageOptions, PageReport, Rejection,
+    Screenshot, Script, ServerAnswer, SessionHistory, Settling, Storage, Throttling, Timeline, Viewport,
+    Watch,
 };
 pub use state::{
     ConsoleMessage, Element, ForeignCall, FormIssue, LiveTool, NetworkRecord, OpenDialog, OpenedWindow,

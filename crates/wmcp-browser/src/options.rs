@@ -34,3 +34,10 @@ pub struct BrowserOptions {
     /// Load documents from these origins only. Empty for all.
     pub allowed_origins: Vec<OriginPattern>,
 }
+
+impl BrowserOptions {
+    /// Whether a person may see the browser. One that was running already is taken to have a window.
+    pub fn has_window(&self) -> bool {
+        self.headed || self.auto_connect || self.devtools_url.is_some()
+    }
+}

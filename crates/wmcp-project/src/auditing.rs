@@ -229,6 +229,10 @@ impl Part {
         for finding in &mut report.findings {
             target.localize(&mut finding.source);
         }
+        // The notes are about visitors, and a demo has none.
+        if target.is_demo() {
+            report.notes.clear();
+        }
         audited.replay.secrets().redact_report(report)
     }
 }

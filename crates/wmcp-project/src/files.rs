@@ -268,12 +268,15 @@ pub fn read_tool_list(path: &Path) -> Result<Vec<Tool>, ProjectError> {
 
 /// A definition under our field names, whichever tool wrote it.
 fn definition(entry: &Map<String, Value>) -> Map<String, Value> {
+    let parsed = |schema: &Value| {
+        schema.as_str().and_then(|text| json::parse(text).ok()).unwrap_or_else(|| schema.clone())
+    };
     let field = |(name, value): (&String, &Value)| match (name.as_str(), value) {
         (_, Value::Null) => None,
-        ("inputSchema" | "input_schema" | "parameters", schema) => Some((
-            "inputSchema".into(),
-            schema.as_str().and_then(|text| json::parse(text).ok()).unwrap_or_else(|| schema.clone()),
-        )),
+        ("inputSchema" | "input_schema" | "parameters", schema) => {
+            Some(("inputSchema".into(), parsed(schema)))
+        }
+        ("outputSchema" | "output_schema", schema) => Some(("outputSchema".into(), parsed(schema))),
         ("frame" | "page", Value::String(_)) => Some(("frame".into(), value.clone())),
         ("source", Value::String(_))
         | ("name" | "title" | "description" | "annotations" | "schemaDropped", _) => {

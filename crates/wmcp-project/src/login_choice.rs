@@ -38,7 +38,7 @@ impl Setup {
     fn default_user(&self, target: &Target) -> Option<&'static str> {
         let user = self.config.users.get(DEFAULT_USER)?;
         let is_replaced = self.options().storage_state.is_some() || self.options().browser.profile.is_some();
-        if is_replaced || target.name.starts_with("demo:") {
+        if is_replaced || target.is_demo() {
             return None;
         }
         if user.trusts_target() && !self.config.targets.is_empty() && !self.is_own(target) {

@@ -60,6 +60,9 @@ fn parse(name: &str, bytes: &[u8]) -> Result<(bool, Vec<Url>), ProjectError> {
         let document =
             roxmltree::Document::parse(text.trim_start()).map_err(|error| unusable(name, error))?;
         let root = document.root_element();
+        if !["urlset", "sitemapindex"].contains(&root.tag_name().name()) {
+            return Err(unusable(name, format!("its root is <{}>", clip(root.tag_name().name(), 60))));
+        }
         let fields = root.children().flat_map(|entry| entry.children());
         let places = fields.filter(|field| field.tag_name().name() == "loc");
         (
@@ -69,14 +72,25 @@ fn parse(name: &str, bytes: &[u8]) -> Result<(bool, Vec<Url>), ProjectError> {
     } else {
         (false, text.lines().filter(|line| !line.trim().is_empty()).map(url).collect())
     };
-    match urls? {
-        urls if urls.is_empty() => Err(unusable(name, "it lists nothing")),
-        urls => Ok((is_index, urls)),
-    }
+    Ok((is_index, urls?))
 }
 
 /// A sitemap from a server stands for that server's pages, whatever hosts it names. One in a file is taken at its word.
 pub async fn pages(
+    name: &str,
+    headers: &[(String, String)],
+    offline: bool,
+) -> Result<Vec<String>, ProjectError> {
+    let pages = listed(name, headers, offline).await?;
+    if pages.is_empty() {
+        Err(unusable(name, "it lists nothing, or only sitemaps that list no page"))
+    } else {
+        Ok(pages)
+    }
+}
+
+/// A file of an index may be empty.
+async fn listed(
     name: &str,
     headers: &[(String, String)],
     offline: bool,

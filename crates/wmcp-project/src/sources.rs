@@ -133,7 +133,7 @@ impl<'t> Sources<'t> {
         let address = Url::parse(script).ok()?;
         let reference = match self.references.get(script) {
             Some(reference) => reference.to_string(),
-            None => locate_sourcemap_reference_slice(&self.read(&address).await?).ok()??.get_url().to_owned(),
+            None => self.reference_in(&address).await?,
         };
         let (map, address) =
             match reference.split_once(";base64,").filter(|(start, _)| start.starts_with("data:")) {
@@ -172,7 +172,23 @@ impl<'t> Sources<'t> {
         Some(self.folder.inside(&path_in(&file)).map_or(file, portable))
     }
 
+    /// How a script names its map. A header comes before a comment, as ECMA-426 has it.
+    async fn reference_in(&self, script: &Url) -> Option<String> {
+        let response = self.get(script).await?;
+        if let Some(header) =
+            ["sourcemap", "x-sourcemap"].iter().find_map(|name| response.headers().get(*name))
+        {
+            return header.to_str().ok().map(str::to_owned);
+        }
+        let code = body_within(response, MAX_BYTES).await.ok()??;
+        Some(locate_sourcemap_reference_slice(&code).ok()??.get_url().to_owned())
+    }
+
     async fn read(&self, url: &Url) -> Option<Vec<u8>> {
+        body_within(self.get(url).await?, MAX_BYTES).await.ok()?
+    }
+
+    async fn get(&self, url: &Url) -> Option<reqwest::Response> {
         let request =
             self.client.as_ref().filter(|_| url.origin() == self.target.url.origin())?.get(url.clone());
         let request = self
@@ -180,7 +196,7 @@ impl<'t> Sources<'t> {
             .request_headers(url.as_str())
             .into_iter()
             .fold(request, |request, (name, value)| request.header(name, value));
-        body_within(request.send().await.ok()?.error_for_status().ok()?, MAX_BYTES).await.ok()?
+        request.send().await.ok()?.error_for_status().ok()
     }
 }
 

@@ -123,6 +123,10 @@ impl Target {
             .then(|| self.url.origin().ascii_serialization())
     }
 
+    pub(crate) fn is_demo(&self) -> bool {
+        self.name.starts_with("demo:")
+    }
+
     /// Whether wmcp serves it, on a port that ends with it.
     pub fn is_served(&self) -> bool {
         self.served.is_some()
@@ -138,7 +142,7 @@ impl Target {
         }
         let file = folder.join(&*percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy());
         // A file as a target has its own folder as the root.
-        let is_in_root = file.is_file() && file.parent() == Some(folder) && !self.name.starts_with("demo:");
+        let is_in_root = file.is_file() && file.parent() == Some(folder) && !self.is_demo();
         is_in_root.then(|| format!("{}{suffix}", portable(&file)))
     }
 

@@ -62,14 +62,29 @@ impl Client {
         });
     }
 
+    /// The relay's own tools, which never change.
+    pub fn fixed_tools(&self) -> Vec<Value> {
+        let Context { options, records, .. } = self.session.context();
+        definitions::listed(options, records.has_registry())
+    }
+
+    /// Those, and the selected page's.
     pub async fn tools(&self) -> Vec<Value> {
         self.start().await;
-        let Context { options, records, .. } = self.session.context();
-        let mut tools = definitions::listed(options, records.has_registry());
+        let mut tools = self.fixed_tools();
         for tool in self.session.selection.listed_tools() {
             tools.push(definitions::of_page_tool(&tool));
         }
         tools
+    }
+
+    /// Whether the tool of this name is listed with an `outputSchema`.
+    pub fn promises_structure(&self, name: &str) -> bool {
+        self.session
+            .selection
+            .listed_tools()
+            .iter()
+            .any(|tool| tool.name == name && tool.output_schema().is_some())
     }
 
     pub fn list_changes(&self) -> ListChanges {

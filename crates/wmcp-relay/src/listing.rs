@@ -70,6 +70,7 @@ fn summary(tool: &PageTool, options: &RelayOptions) -> ToolSummary {
         description: sighting.description.clone().unwrap_or_default(),
         signature: tool.signature(false),
         input_schema: tool.listed_schema(),
+        output_schema: sighting.output_schema.clone(),
         annotations: live.tool.annotations,
         origin: live.origin.clone(),
         frame: sighting.frame.clone(),

@@ -1,4 +1,6 @@
 //! SARIF 2.1.0. What kept wmcp from telling is a notification, not a result.
+//!
+//! GitHub's code scanning raises an alert for every result, suppressed or not. So what the baseline has is a property.
 
 use indexmap::IndexSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -32,14 +34,22 @@ pub(crate) fn render(digest: &Digest, project: &dyn Project) -> Value {
         .iter()
         .find(|(name, _)| *name == "wmcp")
         .map_or(env!("CARGO_PKG_VERSION"), |(_, version)| version);
+    let results = |are_known: bool| -> Vec<Value> {
+        let chosen = found.iter().filter(|item| item.is_known == are_known);
+        chosen.map(|item| result(item, rules.get_index_of(item.rule.as_str()), project)).collect()
+    };
+    let mut properties: Value = digest.facts.iter().cloned().collect();
+    if found.iter().any(|item| item.is_known) {
+        properties["baselineResults"] = results(true).into();
+    }
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "wmcp", "version": version, "rules": rules.iter().map(|id| rule(id, project)).collect::<Value>()}},
             "invocations": [{"executionSuccessful": digest.outcome != Outcome::CouldNotTell, "toolExecutionNotifications": notifications}],
-            "results": found.iter().map(|item| result(item, rules.get_index_of(item.rule.as_str()), project)).collect::<Value>(),
-            "properties": digest.facts.iter().cloned().collect::<Value>(),
+            "results": results(false),
+            "properties": properties,
         }],
     })
 }
@@ -83,6 +93,8 @@ fn result(item: &Item, rule_index: Option<usize>, project: &dyn Project) -> Valu
     if let Some(column) = item.source.as_ref().and_then(|source| source.column) {
         region["startColumn"] = column.max(1).into();
     }
+    // Code scanning tells alerts apart by `primaryLocationLineHash` alone, and a tool's findings share a line.
+    let fingerprint = format!("{:x}", Sha256::digest(json!([item.suite, item.title]).to_string()));
     json!({
         "ruleId": item.rule,
         "ruleIndex": rule_index,
@@ -90,7 +102,7 @@ fn result(item: &Item, rule_index: Option<usize>, project: &dyn Project) -> Valu
         "suppressions": Vec::from_iter(item.is_known.then(|| json!({"kind": "external", "justification": "It is in the baseline."}))),
         "message": message(format!("{subject}: {}", item.message).trim_start_matches(": ")),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": utf8_percent_encode(&file, NOT_IN_URI).to_string()}, "region": region}}],
-        "partialFingerprints": {"wmcp/v1": format!("{:x}", Sha256::digest(json!([item.suite, item.title]).to_string()))},
+        "partialFingerprints": {"wmcp/v1": fingerprint, "primaryLocationLineHash": fingerprint},
         "properties": {"target": item.suite, "replay": item.replay, "evidence": item.details()},
     })
 }

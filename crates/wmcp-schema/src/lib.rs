@@ -1,5 +1,6 @@
 //! Pure work on tool definitions: valid inputs, probes and lint. Nothing here needs a browser.
 
+mod aliases;
 mod clues;
 pub mod contract;
 pub mod edges;
@@ -21,6 +22,7 @@ mod spread;
 pub mod verbs;
 mod walk;
 
+pub use aliases::{Aliases, is_plain_field};
 pub use clues::Clues;
 pub use gate::{Gate, Problem, Validity};
 pub use inputs::{Choice, Draft, Fill, InputMaker, Picks};
@@ -28,7 +30,7 @@ pub use matcher::{BadPattern, Matcher, Mismatch, same_value};
 pub use probes::{Mutation, PlannedProbe, plan_probes};
 pub use satisfy::Unsatisfied;
 pub use schema::{Defect, Schema, SchemaError};
-pub use signature::signature;
+pub use signature::{signature, type_of};
 pub use spread::Spread;
 
 /// A built-in regular expression, compiled on first use.

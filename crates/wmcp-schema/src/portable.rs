@@ -1,25 +1,39 @@
-//! A schema as every MCP client and model provider takes it: an object at the root, and no references.
+//! A schema as every MCP client and model provider takes it: JSON Schema 2020-12, with an object at the
+//! root and no references.
 
 use serde_json::{Map, Value, json};
+use wmcp_types::text::listed;
 
 use crate::Schema;
 use crate::walk::Node;
 
 /// Past this many inlined references, the rest allow anything.
 const MAX_INLINED: usize = 300;
-const SINGLE: [&str; 7] = ["items", "additionalProperties", "not", "if", "then", "else", "contains"];
-const DROPPED: [&str; 6] = ["$ref", "$defs", "definitions", "$id", "$anchor", "$dynamicRef"];
+/// The keywords that hold one subschema.
+const SINGLE: &str = "items additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties \
+    propertyNames not if then else contentSchema";
+/// `x-mcp-header` would have a client copy an argument into a header, which is not for a page to ask.
+const DROPPED: &str = "$schema $ref $defs definitions $id id $anchor $dynamicRef $dynamicAnchor $recursiveRef \
+    $recursiveAnchor x-mcp-header";
 
 impl Schema {
     /// It allows all that the schema does, and more where the root had branches or a reference was recursive.
     pub fn portable(&self) -> Map<String, Value> {
-        let inlined = Inliner { root: self.root().value, budget: MAX_INLINED, trail: vec![String::new()] }
-            .inline(&self.root());
-        let mut root = flattened(inlined);
+        let mut root = flattened(self.inlined());
         root.retain(|keyword, _| !["enum", "const", "not", "if", "then", "else"].contains(&keyword.as_str()));
         root.insert("type".into(), "object".into());
         root.entry("properties").or_insert(json!({}));
         root
+    }
+
+    /// The shape of a value alone: its types, fields, items and descriptions. Every draft reads these alike.
+    pub fn outline(&self) -> Map<String, Value> {
+        outline(&self.inlined())
+    }
+
+    fn inlined(&self) -> Map<String, Value> {
+        Inliner { root: self.root().value, budget: MAX_INLINED, trail: vec![String::new()] }
+            .inline(&self.root())
     }
 
     /// Whether an input, which is always an object, can satisfy its `type`.
@@ -48,29 +62,71 @@ impl<'s> Inliner<'s> {
             schema = self.inline(&target);
             self.trail.pop();
         }
-        for (keyword, value) in node
-            .value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(keyword, _)| !DROPPED.contains(&keyword.as_str()))
+        for (keyword, value) in
+            node.value.as_object().into_iter().flatten().filter(|(keyword, _)| !listed(DROPPED, keyword))
         {
             let inlined = match (keyword.as_str(), value, node.child(keyword)) {
-                ("properties" | "patternProperties", Value::Object(_), _) => {
+                ("dependencies", Value::Object(_), _) => {
+                    let each = node.entries(keyword).into_iter().map(|(name, needed)| match needed.value {
+                        Value::Array(names) => (name, json!({"required": names})),
+                        _ => (name, self.inline(&needed).into()),
+                    });
+                    each.collect()
+                }
+                ("properties" | "patternProperties" | "dependentSchemas", Value::Object(_), _) => {
                     node.entries(keyword).iter().map(|(name, field)| (*name, self.inline(field))).collect()
                 }
                 ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(_), _) => {
                     node.list(keyword).iter().map(|branch| self.inline(branch)).collect()
                 }
-                (_, Value::Object(_), Some(child)) if SINGLE.contains(&keyword.as_str()) => {
-                    self.inline(&child).into()
-                }
+                (_, Value::Object(_), Some(child)) if listed(SINGLE, keyword) => self.inline(&child).into(),
                 _ => value.clone(),
             };
             schema.insert(keyword.clone(), inlined);
         }
+        modernize(&mut schema);
         schema
     }
+}
+
+/// Gives the keywords of drafts 4 to 2019-09 their present form.
+fn modernize(schema: &mut Map<String, Value>) {
+    let rest = schema.shift_remove("additionalItems");
+    if schema.get("items").is_some_and(Value::is_array) {
+        let leading = schema.shift_remove("items").filter(|items| items[0].is_object());
+        schema.extend(leading.map(|items| ("prefixItems".into(), items)));
+        schema.extend(rest.map(|rest| ("items".into(), rest)));
+    }
+    for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if schema.get(exclusive).is_some_and(Value::is_boolean)
+            && schema.shift_remove(exclusive) == Some(true.into())
+        {
+            let bound = schema.shift_remove(inclusive);
+            schema.extend(bound.map(|bound| (exclusive.into(), bound)));
+        }
+    }
+    let needs = schema.shift_remove("dependencies");
+    schema.extend(needs.map(|needs| ("dependentSchemas".into(), needs)));
+}
+
+fn outline(schema: &Map<String, Value>) -> Map<String, Value> {
+    let of = |inner: &Value| Value::Object(inner.as_object().map(outline).unwrap_or_default());
+    let keep = |(keyword, value): (&String, &Value)| {
+        Some(match (keyword.as_str(), value) {
+            ("enum", Value::Array(members)) if members.is_empty() => return None,
+            ("type" | "enum" | "const" | "required" | "description", _) => (keyword.clone(), value.clone()),
+            ("items", _) if !schema.contains_key("prefixItems") => (keyword.clone(), of(value)),
+            ("properties", Value::Object(fields)) => {
+                (keyword.clone(), fields.iter().map(|(name, field)| (name, of(field))).collect())
+            }
+            ("allOf", Value::Array(parts)) => (keyword.clone(), parts.iter().map(of).collect()),
+            ("anyOf" | "oneOf", Value::Array(branches)) => {
+                ("anyOf".into(), branches.iter().map(of).collect())
+            }
+            _ => return None,
+        })
+    };
+    schema.iter().filter_map(keep).collect()
 }
 
 /// Lifts the fields of a schema's branches into it.
@@ -128,6 +184,40 @@ mod tests {
         let branch = |kind: &str, field: &str| json!({"properties": {"kind": {"const": kind}, field: true}, "required": ["kind", field]});
         let expected = json!({"type": "object", "required": ["kind"], "properties": {"kind": {"anyOf": [{"const": "a"}, {"const": "b"}]}, "x": {}, "y": {}}});
         assert_eq!(portable(json!({"oneOf": [branch("a", "x"), branch("b", "y")]})), expected);
+    }
+
+    #[test]
+    fn older_drafts_become_the_present_one() {
+        let pair = json!({"items": [{"$ref": "#/definitions/short"}, {}], "additionalItems": false});
+        let map = json!({"propertyNames": {"$ref": "#/definitions/short"}, "dependencies": {"a": ["b"]}, "x-mcp-header": "A"});
+        let seventh = portable(
+            json!({"properties": {"pair": pair, "map": map}, "definitions": {"short": {"maxLength": 3}}}),
+        );
+        assert_eq!(
+            seventh["properties"],
+            json!({
+                "pair": {"prefixItems": [{"maxLength": 3}, {}], "items": false},
+                "map": {"propertyNames": {"maxLength": 3}, "dependentSchemas": {"a": {"required": ["b"]}}},
+            })
+        );
+
+        let bounds = json!({"minimum": 0, "exclusiveMinimum": true, "maximum": 9, "exclusiveMaximum": false});
+        let fourth = portable(
+            json!({"$schema": "http://json-schema.org/draft-04/schema#", "properties": {"n": bounds}}),
+        );
+        assert_eq!(fourth["properties"]["n"], json!({"exclusiveMinimum": 0, "maximum": 9}));
+    }
+
+    #[test]
+    fn an_outline_has_nothing_that_validators_disagree_on() {
+        let row = json!({"oneOf": [{"type": "string", "pattern": "^a", "nullable": true}, {"prefixItems": [{}], "items": false}]});
+        let schema = Schema::compile(
+            &json!({"type": "array", "items": {"$ref": "#/$defs/row"}, "$defs": {"row": row}}),
+        );
+        assert_eq!(
+            json!(schema.unwrap().outline()),
+            json!({"type": "array", "items": {"anyOf": [{"type": "string"}, {}]}})
+        );
     }
 
     #[test]

@@ -29,6 +29,11 @@ pub fn signature(name: &str, input: &Map<String, Value>, with_descriptions: bool
     format!("{name}({})", fields.unwrap_or_default())
 }
 
+/// Such as `{total: number}`. `schema` has no references.
+pub fn type_of(schema: &Map<String, Value>, with_descriptions: bool) -> String {
+    Writer { with_descriptions }.union(&Value::Object(schema.clone()), 0).join("|")
+}
+
 struct Writer {
     with_descriptions: bool,
 }

@@ -88,7 +88,9 @@ fn schemas() {
             .iter()
             .for_each(|gate| drop(gate.check(&json!({"a": value(random, "a b", 2)}))));
         with_maker(&schema, |maker| {
-            assert_eq!(maker.schema.portable()["type"], "object");
+            let portable = Value::Object(maker.schema.portable());
+            assert_eq!(portable["type"], "object");
+            assert!(jsonschema::draft202012::meta::is_valid(&portable), "{schema} gives {portable}");
             let control = maker.make(Fill::All, &Picks::new()).map(|draft| draft.input);
             let mutations =
                 plan_probes(maker, control.as_ref()).into_iter().filter_map(|probe| probe.mutation.ok());

@@ -28,6 +28,9 @@ pub struct AuditReport {
     pub findings: Vec<Finding>,
     /// Problems with the run, as opposed to findings about the site.
     pub warnings: Vec<String>,
+    /// What to know of the result, though nothing is wrong.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The least severity that fails the site. Null if none does.
     #[serde(default = "errors_fail", rename = "failOn")]
     pub fail_on: Option<Severity>,
@@ -247,6 +250,7 @@ impl AuditReport {
             checks: Vec::new(),
             findings: Vec::new(),
             warnings: Vec::new(),
+            notes: Vec::new(),
             fail_on: errors_fail(),
             gate: crate::Gate::default(),
         }
@@ -262,9 +266,11 @@ impl AuditReport {
         self.gate.lost.append(&mut other.gate.lost);
         self.gate.fixed.append(&mut other.gate.fixed);
         self.gate.min_measured = self.gate.min_measured.or(other.gate.min_measured);
-        self.warnings.append(&mut other.warnings);
-        self.warnings.sort();
-        self.warnings.dedup();
+        for (own, others) in [(&mut self.warnings, other.warnings), (&mut self.notes, other.notes)] {
+            own.extend(others);
+            own.sort();
+            own.dedup();
+        }
     }
 
     /// The input and the calls behind a finding: its own, or those of the probe or the control that its command replays.

@@ -17,9 +17,10 @@ pub enum Impact {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContractChange {
     pub tool: String,
-    /// JSON Pointer of the input field, with `*` for any item or entry. Empty for the tool or its whole input.
+    /// JSON Pointer of the field, with `*` for any item or entry. Empty for the tool or its whole input or output.
     pub path: String,
     /// A keyword of the schema, the name of an annotation, or `tool`, `field`, `title` or `description`.
+    /// `outputSchema` for every change of the output.
     pub subject: String,
     pub impact: Impact,
     pub message: String,

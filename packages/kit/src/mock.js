@@ -6,11 +6,11 @@ import { offerForms } from "./mock-forms.js";
 /** @typedef {import("./tool.js").Tool} Tool */
 
 /**
- * What `getTools` gives, and `executeTool` takes.
- * @typedef {Omit<Tool, "execute"> & { origin: string, window: unknown }} ListedTool
+ * What `getTools` gives, and `executeTool` takes. `window` is what Chromium 156 has for `source`.
+ * @typedef {Omit<Tool, "execute"> & { origin: string, source: unknown, window: unknown }} ListedTool
  */
 
-/** @typedef {{ listed: ListedTool, run(input: any, signal: AbortSignal): Promise<string> }} Entry */
+/** @typedef {{ listed: Omit<ListedTool, "window">, run(input: any, signal: AbortSignal): Promise<string> }} Entry */
 
 const TOOL_NAME = /^[\w.-]{1,128}$/;
 const HINTS = ["readOnlyHint", "untrustedContentHint", "consequentialHint", "debugging"];
@@ -79,7 +79,11 @@ export class ModelContext extends EventTarget {
     this.#checkPolicy();
     await nextTask();
     const entries = this.#contexts().flatMap((context) => [...entriesOf(context).values()]);
-    const copies = entries.map(({ listed: { window, ...rest } }) => ({ ...JSON.parse(JSON.stringify(rest)), window }));
+    const copies = entries.map(({ listed: { source, ...rest } }) => ({
+      ...JSON.parse(JSON.stringify(rest)),
+      source,
+      window: source,
+    }));
     return copies.sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
   }
 
@@ -95,7 +99,7 @@ export class ModelContext extends EventTarget {
     const copy = JSON.parse(JSON.stringify(input));
     await nextTask();
     signal?.throwIfAborted();
-    const view = /** @type {any} */ (tool.window ?? this.#view);
+    const view = /** @type {any} */ (tool.source ?? tool.window ?? this.#view);
     const entry = entriesOf(view === this.#view ? this : view.document.modelContext).get(tool.name);
     if (!entry) throw new DOMException(`There is no tool named ${tool.name}`, "NotFoundError");
     const call = new AbortController();
@@ -111,7 +115,7 @@ export class ModelContext extends EventTarget {
   }
 
   /**
-   * A hint to the browser's own agent, and the mock has none.
+   * A hint to the browser's own agent. wmcp heeds it; `getTools` does not.
    * @param {unknown} ready
    */
   waitForToolsUntil(ready) {
@@ -141,7 +145,7 @@ export class ModelContext extends EventTarget {
     const origin = this.#view.location?.origin ?? "null";
     const changed = () =>
       queueTask(() => this.#contexts().forEach((one) => one.dispatchEvent(new Event("toolchange"))));
-    this.#entries.set(name, { listed: { ...definition, origin, window: this.#view }, run });
+    this.#entries.set(name, { listed: { ...definition, origin, source: this.#view }, run });
     changed();
     return () => void (this.#entries.delete(name), changed());
   }

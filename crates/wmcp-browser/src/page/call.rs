@@ -108,7 +108,7 @@ impl Page {
             return Err(BrowserError::UnsendableInput(MAX_INPUT_DEPTH));
         }
         self.check_alive()?;
-        let (session, document, departures, since) = {
+        let (session, document, departures, since, tool_id) = {
             let mut state = self.state();
             state.accept_dialogs = options.accept_dialogs;
             if state.calls.is_empty() {
@@ -118,7 +118,10 @@ impl Page {
                 .frames
                 .get(&tool.frame_id)
                 .ok_or_else(|| BrowserError::ToolGone(tool.tool.name.clone()))?;
-            (frame.session.clone(), frame.document, state.departures, state.journal.mark())
+            // The page may have registered it again since it was listed.
+            let present = state.tools.iter().find(|live| live.is(&tool.frame_id, &tool.tool.name));
+            let tool_id = present.unwrap_or(&tool).id.clone();
+            (frame.session.clone(), frame.document, state.departures, state.journal.mark(), tool_id)
         };
         let (shared, frame_id) = (Arc::clone(&self.shared), tool.frame_id.clone());
         let register = move |id: &str| {
@@ -128,6 +131,7 @@ impl Page {
         let invocation = Invocation {
             frame: &tool.frame_id,
             tool: &tool.tool.name,
+            tool_id,
             is_form: tool.tool.kind == ToolKind::Declarative,
             input,
             deadline: options.timeout,

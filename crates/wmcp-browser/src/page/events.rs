@@ -8,10 +8,10 @@ use tokio::time::Instant;
 use wmcp_types::Dialog;
 use wmcp_types::text::clip;
 
-use super::script::{CALL_BINDING, EVENT_BINDING, SUBMIT_BINDING};
+use super::script::{CALL_BINDING, EVENT_BINDING, SUBMIT_BINDING, TOOLS_BINDING};
 use super::{Shared, custom, faults, foreign, schemas};
 use crate::cdp::{DISCONNECTED, Event, Session, lock, take, text};
-use crate::route::{RouteEvent, without_own_frames};
+use crate::route::{Place, RouteEvent, without_own_frames};
 use crate::state::journal::Entry;
 use crate::state::{FormIssue, Loading, OpenDialog, OpenedWindow, State};
 
@@ -110,6 +110,9 @@ fn apply(shared: &Arc<Shared>, mut event: Event<'_>) {
                     Value::String(returned) => state.returned_texts.note(returned),
                     _ => state.journal.push(Entry::LaterWork),
                 },
+                (TOOLS_BINDING, Ok(told)) => {
+                    apply_told(state, &session, &params["executionContextId"], &told)
+                }
                 (EVENT_BINDING, Ok(event)) => {
                     if let Ok(event) = serde_json::from_value(event) {
                         state.journal.push(Entry::ToolEvent(event));
@@ -132,12 +135,12 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
     match change {
         RouteEvent::Added(tools) => {
             let lacking = tools.iter().filter(|(_, tool)| tool.input_schema.is_none());
-            let lacking: BTreeSet<String> = lacking.map(|(frame, _)| frame.clone()).collect();
-            for (frame, mut tool) in tools {
+            let lacking: BTreeSet<String> = lacking.map(|(place, _)| place.frame.clone()).collect();
+            for (Place { frame, id }, mut tool) in tools {
                 if frame == state.main_id {
                     custom::mark(shared, &state.main().origin, &mut tool);
                 }
-                state.add_tool(frame, tool, session);
+                state.add_tool(frame, id, tool, session);
             }
             for frame in &lacking {
                 schemas::recover(shared, state, frame);
@@ -145,7 +148,7 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
         }
         RouteEvent::Removed(tools) => {
             state.remove_tools(|live| {
-                tools.iter().any(|(frame, name)| live.frame_id == *frame && live.tool.name == *name)
+                tools.iter().any(|(place, name)| live.is(&place.frame, name) && live.id == place.id)
             });
         }
         RouteEvent::Invoked { invocation, frame, tool, input } => {
@@ -162,6 +165,21 @@ fn apply_route(shared: &Arc<Shared>, state: &mut State, change: RouteEvent, sess
                 }
                 None => foreign::note_answer(state, &invocation, answer),
             }
+        }
+    }
+}
+
+/// What `scripts/registry.js` has said in a frame's main world.
+fn apply_told(state: &mut State, session: &Session, world: &Value, told: &Value) {
+    let mut frames = state.frames.iter_mut();
+    let sender = frames.find(|(_, frame)| frame.session.id == session.id && frame.world == world.as_u64());
+    let Some((id, frame)) = sender else { return };
+    match told["morePromised"].as_bool() {
+        Some(true) => drop(frame.promised_tools.get_or_insert_with(Instant::now)),
+        Some(false) => frame.promised_tools = None,
+        None => {
+            let (id, schema) = (id.clone(), wmcp_types::json::parse(text(told, "outputSchema")).ok());
+            state.set_output_schema(&id, text(told, "name"), schema);
         }
     }
 }
@@ -219,6 +237,7 @@ fn apply_frame(state: &mut State, session: &Session, method: &str, params: &Valu
             let frame = state.frame(text(&context["auxData"], "frameId"), session);
             frame.session = session.clone();
             frame.context = Some(text(context, "uniqueId").into());
+            frame.world = context["id"].as_u64();
             frame.origin = text(context, "origin").into();
             let origin = frame.origin.clone();
             state.origins.extend(origin.starts_with("http").then_some(origin));

@@ -47,6 +47,10 @@ fn samples() -> Vec<(&'static str, Value)> {
         ),
         ("Runtime.consoleAPICalled", json!({"type": "log", "args": [thrown], "stackTrace": trace})),
         ("Runtime.bindingCalled", json!({"name": "wmcpSubmitted", "payload": "{}"})),
+        (
+            "Runtime.bindingCalled",
+            json!({"name": "wmcpTools", "executionContextId": 1, "payload": r#"{"name": "b", "outputSchema": "{}"}"#}),
+        ),
         ("Runtime.bindingCalled", routed(json!({"type": "added", "tools": [tool]}))),
         ("Runtime.bindingCalled", routed(json!({"type": "returned", "id": "a", "output": 1}))),
         (

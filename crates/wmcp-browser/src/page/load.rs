@@ -8,10 +8,14 @@ use tokio::time::Instant;
 use super::Page;
 use super::settle::Goal;
 use crate::BrowserError;
+use crate::state::State;
+use crate::state::journal::Mark;
 
 /// The tool set counts as complete once it has not changed for this long.
 const TOOLS_QUIET: Duration = Duration::from_millis(350);
 const TOOLS_DEADLINE: Duration = Duration::from_secs(3);
+/// How long a page's `waitForToolsUntil` is heeded.
+const PROMISED_TOOLS: Duration = Duration::from_secs(10);
 const LATE_TIMERS_MS: u64 = 5000;
 /// While the browser is still clearing up after a crash, it aborts navigations.
 const REVIVALS: usize = 5;
@@ -56,13 +60,37 @@ impl Page {
     pub async fn await_start_up(&self) -> Result<(), BrowserError> {
         let loaded = Instant::now();
         let since = self.state().journal.load;
-        self.settle(since, Goal::Load { hurried: false }).await?;
+        self.settle_load(since, false).await?;
         self.finish_loading().await?;
         if self.shared.options.frugal && !self.state().tools.is_empty() && self.is_inert().await {
             return Ok(());
         }
         self.await_late_timers().await;
         self.await_quiet_tools(loaded).await
+    }
+
+    async fn settle_load(&self, since: Mark, hurried: bool) -> Result<(), BrowserError> {
+        self.settle(since, Goal::Load { hurried }).await?;
+        if self.await_promised_tools().await {
+            self.tell_frames("yieldToPage").await;
+            self.settle(since, Goal::Load { hurried }).await?;
+        }
+        Ok(())
+    }
+
+    /// Heeds `waitForToolsUntil`, unless this tab has once waited in vain. True if it waited.
+    async fn await_promised_tools(&self) -> bool {
+        let first_promise =
+            |state: &State| state.frames.values().filter_map(|frame| frame.promised_tools).min();
+        let promised = Some(self.state())
+            .filter(|state| !state.has_broken_promise)
+            .and_then(|state| first_promise(&state));
+        let Some(promised) = promised else { return false };
+        let kept = self
+            .wait_until(promised + PROMISED_TOOLS, |state| first_promise(state).is_none().then_some(()))
+            .await;
+        self.state().has_broken_promise = kept.is_none();
+        true
     }
 
     /// Whether a frugal page has started nothing that could register a tool later.
@@ -88,8 +116,8 @@ impl Page {
         patience: Duration,
     ) -> Result<(), BrowserError> {
         self.navigate(url).await?;
-        let (since, goal) = (self.state().journal.load, Goal::Load { hurried: true });
-        self.settle(since, goal).await?;
+        let since = self.state().journal.load;
+        self.settle_load(since, true).await?;
         self.check_status()?;
         let is_missing = |name: &&String| self.tools_where(|live| live.tool.name == **name).is_empty();
         let deadline = Instant::now() + patience;
@@ -97,13 +125,14 @@ impl Page {
             && self.wait_for_tool(deadline - Instant::now(), |live| live.tool.name == *name).await.is_some()
         {
             self.tell_frames("yieldToPage").await;
-            self.settle(since, goal).await?;
+            self.settle_load(since, true).await?;
         }
         self.finish_loading().await
     }
 
     /// Waits until no tool has come or gone for a moment, counting from `since` at the earliest.
     pub async fn await_quiet_tools(&self, since: Instant) -> Result<(), BrowserError> {
+        self.await_promised_tools().await;
         let deadline = Instant::now() + TOOLS_DEADLINE;
         loop {
             let quiet_at = self.state().tools_changed.max(since) + TOOLS_QUIET;

@@ -33,6 +33,8 @@ mod session;
 mod settle;
 mod storage;
 mod timeline;
+#[cfg(test)]
+mod tool_ids;
 mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -63,7 +65,7 @@ pub use self::links::{IdAttribute, Link, Links, NavigationControl};
 pub use self::logs::Logs;
 pub use self::pointing::Control;
 pub(crate) use self::popups::PopupGate;
-pub use self::report::{PageReport, Rejection};
+pub use self::report::{OriginTrial, PageReport, Rejection};
 pub use self::settle::Settling;
 pub use self::storage::Storage;
 pub use self::timeline::{Moment, ServerAnswer, Timeline};

@@ -90,7 +90,7 @@ impl PopupGate {
             self.note_own(text(tab, "targetId"));
             session.post("Page.enable", json!({}));
             session.post("Runtime.enable", json!({}));
-            for name in [script::SUBMIT_BINDING, script::CALL_BINDING] {
+            for name in script::BINDINGS {
                 session.post("Runtime.addBinding", json!({"name": name}));
             }
             session.post("Page.addScriptToEvaluateOnNewDocument", json!({"source": script::INSTRUMENTS}));

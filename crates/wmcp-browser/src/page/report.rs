@@ -43,6 +43,9 @@ pub struct PageReport {
     /// The method and path of a request that was answered with 401 since the load began.
     #[serde(skip)]
     pub unauthorized: Option<String>,
+    /// A promise that was given to `waitForToolsUntil` is pending, so tools may be missing.
+    #[serde(skip)]
+    pub promises_more_tools: bool,
     notes: HashMap<String, ToolNotes>,
 }
 
@@ -51,8 +54,14 @@ pub struct PageReport {
 struct ToolNotes {
     title: Option<String>,
     schema_dropped: Option<String>,
-    /// As JSON.
-    output_schema: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum OriginTrial {
+    Enabled,
+    NoToken,
+    /// With the browser's word for what is wrong with the token, such as `Expired`.
+    Refused(String),
 }
 
 /// A call of `registerTool` that the browser rejected.
@@ -98,7 +107,6 @@ impl Page {
                 let notes = frame.notes.get(&tool.name).cloned().unwrap_or_default();
                 tool.title = notes.title;
                 tool.schema_dropped = notes.schema_dropped;
-                tool.output_schema = notes.output_schema.and_then(|text| wmcp_types::json::parse(&text).ok());
             }
             if is_main {
                 report = frame;
@@ -123,6 +131,7 @@ impl Page {
             denied.map(|answer| format!("{} {}", answer.method, from_path_on(without_query(&answer.url))));
 
         let state = self.state();
+        report.promises_more_tools = state.frames.values().any(|frame| frame.promised_tools.is_some());
         report.script_errors = state.journal.errors(state.journal.load);
         let scripts = state.journal.exchanges(state.journal.load).filter(|exchange| exchange.is_script());
         report.missing_scripts = scripts
@@ -136,6 +145,19 @@ impl Page {
             })
             .collect();
         Ok(report)
+    }
+
+    /// Whether a browser with no flag would give the main frame WebMCP, by its origin-trial tokens.
+    pub async fn origin_trial(&self) -> Option<OriginTrial> {
+        let asked =
+            self.shared.session.send("Page.getOriginTrials", json!({"frameId": self.shared.target_id}));
+        let answer = asked.await.ok()?;
+        let trials = answer["originTrials"].as_array()?;
+        Some(match trials.iter().find(|trial| text(trial, "trialName").starts_with("WebMCP")) {
+            None => OriginTrial::NoToken,
+            Some(trial) if trial["status"] == "Enabled" => OriginTrial::Enabled,
+            Some(trial) => OriginTrial::Refused(text(&trial["tokensWithStatus"][0], "status").into()),
+        })
     }
 
     /// The line of the form in its document's HTML. A form that a script built has none.

@@ -18,6 +18,10 @@ use crate::route::without_own_frames;
 pub(super) const SUBMIT_BINDING: &str = "wmcpSubmitted";
 /// Through this, the page tells what a call returned, and that it left work for later.
 pub(super) const CALL_BINDING: &str = "wmcpCall";
+/// Through this, the page tells of its tools what the protocol does not.
+pub(super) const TOOLS_BINDING: &str = "wmcpTools";
+/// Those that every document gets.
+pub(super) const BINDINGS: [&str; 3] = [SUBMIT_BINDING, CALL_BINDING, TOOLS_BINDING];
 pub(super) const EVENT_BINDING: &str = "wmcpToolEvent";
 /// How long a frame other than the main one may take to answer.
 const SUBFRAME_DEADLINE: Duration = Duration::from_secs(3);
@@ -31,6 +35,7 @@ pub(super) const INSTRUMENTS: &str = concat!(
     include_str!("../scripts/requests.js"),
     include_str!("../scripts/changes.js"),
     include_str!("../scripts/snapshot.js"),
+    include_str!("../scripts/encoded.js"),
     include_str!("../scripts/storage.js"),
     include_str!("../scripts/server.js"),
     include_str!("../scripts/frameworks.js"),

@@ -28,7 +28,7 @@ impl Shared {
         for method in ["Page.enable", "Runtime.enable", "Inspector.enable", "Audits.enable"] {
             commands.push((method, json!({})));
         }
-        for name in [script::SUBMIT_BINDING, script::CALL_BINDING] {
+        for name in script::BINDINGS {
             commands.push(("Runtime.addBinding", json!({"name": name})));
         }
         if self.options.tool_events {

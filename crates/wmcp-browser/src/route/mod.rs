@@ -20,11 +20,17 @@ pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 /// The URL of wmcp's own scripts in stack traces.
 pub(crate) const OWN_SCRIPT: &str = "wmcp://";
 
+/// Where a tool is registered.
+pub(crate) struct Place {
+    pub frame: String,
+    /// The browser's id of the registration, if it gives one.
+    pub id: Option<String>,
+}
+
 pub(crate) enum RouteEvent {
-    /// Tools by frame id.
-    Added(Vec<(String, Tool)>),
-    /// Frame ids and tool names.
-    Removed(Vec<(String, String)>),
+    Added(Vec<(Place, Tool)>),
+    /// With the names of the tools.
+    Removed(Vec<(Place, String)>),
     /// A call has begun, whoever made it.
     Invoked {
         invocation: String,
@@ -63,6 +69,7 @@ pub(crate) enum Thrown {
 pub(crate) struct Invocation<'a> {
     pub frame: &'a str,
     pub tool: &'a str,
+    pub tool_id: Option<String>,
     pub is_form: bool,
     pub input: &'a Value,
     pub deadline: Duration,

@@ -4,7 +4,9 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use wmcp_types::{Source, Tool, ToolKind};
 
-use super::{Answer, Invocation, MAX_REPLY_BYTES, OWN_SCRIPT, Route, RouteEvent, Thrown, without_own_frames};
+use super::{
+    Answer, Invocation, MAX_REPLY_BYTES, OWN_SCRIPT, Place, Route, RouteEvent, Thrown, without_own_frames,
+};
 use crate::BrowserError;
 use crate::cdp::{Event, Session, take, text};
 
@@ -22,12 +24,14 @@ impl Route for NativeRoute {
     fn interpret(&self, event: &mut Event<'_>) -> Option<RouteEvent> {
         let tools = || event.params["tools"].as_array().into_iter().flatten();
         let frame = |tool: &Value| text(tool, "frameId").to_owned();
+        let place =
+            |tool: &Value| Place { frame: frame(tool), id: tool["toolId"].as_str().map(str::to_owned) };
         match event.method {
             "WebMCP.toolsAdded" => {
-                Some(RouteEvent::Added(tools().map(|tool| (frame(tool), read_tool(tool))).collect()))
+                Some(RouteEvent::Added(tools().map(|tool| (place(tool), read_tool(tool))).collect()))
             }
             "WebMCP.toolsRemoved" => Some(RouteEvent::Removed(
-                tools().map(|tool| (frame(tool), text(tool, "name").into())).collect(),
+                tools().map(|tool| (place(tool), text(tool, "name").into())).collect(),
             )),
             "WebMCP.toolInvoked" => Some(RouteEvent::Invoked {
                 invocation: text(&event.params, "invocationId").into(),
@@ -48,13 +52,17 @@ impl Route for NativeRoute {
         session: &Session,
         invocation: Invocation<'_>,
     ) -> BoxFuture<'static, Result<String, BrowserError>> {
-        let Invocation { frame, tool, is_form, input, deadline, started } = invocation;
+        let Invocation { frame, tool, tool_id, is_form, input, deadline, started } = invocation;
         let input = match (has_wide_name(input), is_form) {
             (false, _) => input.clone(),
             (true, false) => json!({PACKED_INPUT: input.to_string()}),
             (true, true) => return Box::pin(std::future::ready(Err(BrowserError::UnsendableName))),
         };
-        let mut params = json!({"frameId": frame, "toolName": tool});
+        // A browser that gives ids takes one of the two, and has deprecated the name.
+        let mut params = match tool_id {
+            Some(id) => json!({"frameId": frame, "toolId": id}),
+            None => json!({"frameId": frame, "toolName": tool}),
+        };
         params["input"] = input;
         let sent = session
             .send_then("WebMCP.invokeTool", params, deadline, |result| started(text(result, "invocationId")));
@@ -95,6 +103,7 @@ fn read_tool(tool: &Value) -> Tool {
         name: text(tool, "name").into(),
         description: text(tool, "description").into(),
         input_schema: tool.get("inputSchema").cloned(),
+        output_schema: tool.get("outputSchema").cloned(),
         annotations: serde_json::from_value(tool["annotations"].clone()).unwrap_or_default(),
         kind: if tool.get("backendNodeId").is_some() { ToolKind::Declarative } else { ToolKind::Imperative },
         source: in_page.next().map(|frame| Source {

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use wmcp_types::Tool;
 
-use super::{Answer, Invocation, MAX_REPLY_BYTES, Route, RouteEvent, Thrown};
+use super::{Answer, Invocation, MAX_REPLY_BYTES, Place, Route, RouteEvent, Thrown};
 use crate::BrowserError;
 use crate::cdp::{Event, Session, lock, take, text};
 use crate::page::script::{DISPATCH, dispatch_arguments};
@@ -55,17 +55,16 @@ impl Route for PageRoute {
         let sender = (Arc::clone(session), params["executionContextId"].as_u64()?);
         let frame = lock(&self.worlds).iter().find(|(_, world)| **world == sender)?.0.clone();
         let mut message = wmcp_types::json::parse(text(params, "payload")).ok()?;
+        let place = || Place { frame: frame.clone(), id: None };
         let listed = |field: &str| message[field].as_array().into_iter().flatten();
         Some(match text(&message, "type") {
             "added" => RouteEvent::Added(
                 listed("tools")
-                    .filter_map(|tool| {
-                        Some((frame.clone(), serde_json::from_value::<Tool>(tool.clone()).ok()?))
-                    })
+                    .filter_map(|tool| Some((place(), serde_json::from_value::<Tool>(tool.clone()).ok()?)))
                     .collect(),
             ),
             "removed" => RouteEvent::Removed(
-                listed("names").filter_map(|name| Some((frame.clone(), name.as_str()?.into()))).collect(),
+                listed("names").filter_map(|name| Some((place(), name.as_str()?.into()))).collect(),
             ),
             ending => {
                 let error = text(&message, "error").to_owned();

@@ -3,8 +3,14 @@
 /** Chromium 156 crashes on a schema nested a little deeper than this, and drops deeper ones. */
 const MAX_SCHEMA_DEPTH = 280;
 
-/** @type {Map<string, { title?: string, schemaDropped?: string, outputSchema?: string }>} */
+const tellOfTools = takeBinding("wmcpTools");
+
+/** @type {Map<string, { title?: string, schemaDropped?: string }>} */
 const toolNotes = new Map();
+/** Those that wmcp has been told of, as JSON by the name of their tool. @type {Map<string, string | undefined>} */
+const outputSchemas = new Map();
+/** How many promises that the page gave to `waitForToolsUntil` are pending. */
+let promisesOfTools = 0;
 /** @type {{ name: string, error: string, stack: string }[]} */
 const rejectedRegistrations = [];
 let legacyApiSought = false;
@@ -19,7 +25,7 @@ function installRegistry() {
     noteTask();
     const schemaDropped = whyDropped(tool?.inputSchema);
     const title = typeof tool?.title === "string" ? tool.title : undefined;
-    const notes = { title, schemaDropped, outputSchema: asJson(tool?.outputSchema) };
+    const outputSchema = asJson(tool?.outputSchema);
     const reject = (/** @type {unknown} */ error) => {
       // Aborting a registration, as React's strict mode does, is not a failure.
       if (!isCustom && !options?.signal?.aborted && rejectedRegistrations.length < 100) {
@@ -38,13 +44,31 @@ function installRegistry() {
       const safe =
         Object(tool) === tool ? new Proxy({}, { get: (_, key) => (key in changes ? changes : tool)[key] }) : tool;
       const result = call([safe, ...args.slice(1)]);
-      const accept = (/** @type {unknown} */ value) => (toolNotes.set(name, notes), value);
+      const accept = (/** @type {unknown} */ value) => {
+        toolNotes.set(name, { title, schemaDropped });
+        if (outputSchemas.get(name) !== outputSchema) tellOfTools?.({ name, outputSchema });
+        outputSchemas.set(name, outputSchema);
+        return value;
+      };
       return typeof result?.then === "function" ? result.then(accept, reject) : accept(result);
     } catch (error) {
       return reject(error);
     }
   });
+  wrap(window.ModelContext?.prototype, "waitForToolsUntil", (call, args) => {
+    const result = call(args);
+    const settle = () => countPromiseOfTools(-1);
+    countPromiseOfTools(1);
+    native.Promise.resolve(args[0]).then(settle, settle);
+    return result;
+  });
   watchForLegacyApi();
+}
+
+/** @param {number} change */
+function countPromiseOfTools(change) {
+  promisesOfTools += change;
+  tellOfTools?.({ morePromised: promisesOfTools > 0 });
 }
 
 /** @param {unknown} schema */

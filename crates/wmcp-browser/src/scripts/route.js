@@ -23,7 +23,7 @@ function installRoute() {
 
 async function ownTools() {
   const tools = (await document.modelContext?.getTools().catch(() => [])) ?? [];
-  return tools.filter((tool) => tool.window === window);
+  return tools.filter((tool) => (tool.source ?? tool.window) === window);
 }
 
 /** @param {string} name */

@@ -184,34 +184,21 @@ async function exportOrigin(withDatabases) {
 }
 
 /**
- * Decodes the values that Playwright cannot write as plain JSON.
- * @param {any} encoded
- * @returns {any}
- */
-function decodeValue(encoded) {
-  if (encoded === null || typeof encoded !== "object") return encoded;
-  if ("v" in encoded) return encoded.v === "undefined" ? undefined : encoded.v === "null" ? null : Number(encoded.v);
-  if ("d" in encoded) return new Date(encoded.d);
-  if ("bi" in encoded) return BigInt(encoded.bi);
-  if ("a" in encoded) return encoded.a.map(decodeValue);
-  /** @type {{ k: string, v: any }[]} */
-  const fields = encoded.o ?? [];
-  return Object.fromEntries(fields.map(({ k, v }) => [k, decodeValue(v)]));
-}
-
-/**
- * @param {IDBDatabase} database
+ * Gives a function that creates the store. Its records are decoded now, since an error in an upgrade has no message.
  * @param {Store} saved
  */
-function restoreStore(database, saved) {
+function storeRestorer(saved) {
   const keyPath = saved.keyPathArray ?? saved.keyPath;
-  const store = database.createObjectStore(saved.name, { keyPath, autoIncrement: saved.autoIncrement });
-  for (const index of saved.indexes ?? [])
-    store.createIndex(index.name, index.keyPathArray ?? index.keyPath ?? "", index);
-  for (const record of saved.records ?? []) {
-    const key = keyPath ? undefined : (record.key ?? decodeValue(record.keyEncoded));
-    store.put("value" in record ? record.value : decodeValue(record.valueEncoded), key);
-  }
+  const records = (saved.records ?? []).map((record) => ({
+    key: keyPath ? undefined : (record.key ?? decodeValue(record.keyEncoded)),
+    value: "value" in record ? record.value : decodeValue(record.valueEncoded),
+  }));
+  return (/** @type {IDBDatabase} */ database) => {
+    const store = database.createObjectStore(saved.name, { keyPath, autoIncrement: saved.autoIncrement });
+    for (const index of saved.indexes ?? [])
+      store.createIndex(index.name, index.keyPathArray ?? index.keyPath ?? "", index);
+    for (const { key, value } of records) store.put(value, key);
+  };
 }
 
 /** @param {OriginState} state */
@@ -220,8 +207,9 @@ async function restoreOrigin(state) {
   for (const { name, value } of state.sessionStorage ?? []) setStorageItem.call(sessionStorage, name, value);
   forgetDatabases();
   for (const saved of state.indexedDB ?? []) {
+    const restorers = saved.stores.map(storeRestorer);
     const request = openDatabase.call(indexedDB, saved.name, saved.version);
-    request.onupgradeneeded = () => saved.stores.forEach((store) => restoreStore(request.result, store));
+    request.onupgradeneeded = () => restorers.forEach((restore) => restore(request.result));
     (await resultOf(request)).close();
   }
 }

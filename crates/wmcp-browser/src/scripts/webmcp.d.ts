@@ -10,7 +10,9 @@ interface ModelContextTool {
 }
 
 interface ListedTool extends Omit<ModelContextTool, "execute"> {
-  window: Window;
+  source?: Window;
+  /** What Chromium 156 has for `source`. */
+  window?: Window;
 }
 
 interface ModelContext extends EventTarget {

@@ -16,8 +16,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::Instant;
-use wmcp_types::Tool;
 use wmcp_types::recording::Request;
+use wmcp_types::{Tool, ToolKind};
 
 pub use self::dialog::OpenDialog;
 pub use self::element::Element;
@@ -82,6 +82,8 @@ pub(crate) struct State {
     pub departed: Instant,
     pub load_time: Duration,
     pub is_minimized: bool,
+    /// A document has promised more tools for longer than wmcp waits.
+    pub has_broken_promise: bool,
     /// The renderer crashed, or the tab or the connection closed.
     pub gone: bool,
     /// Every origin that has had a document here.
@@ -103,8 +105,14 @@ pub(crate) struct Frame {
     pub http_status: Option<u16>,
     /// The unique id of its main world.
     pub context: Option<String>,
+    /// The id of that world within its session, by which a binding names it.
+    pub world: Option<u64>,
     pub loading: Loading,
     pub crashed: bool,
+    /// As its document registered them, by tool. Chromium 156 does not announce them.
+    output_schemas: HashMap<String, Value>,
+    /// Since when its document has asked, with `waitForToolsUntil`, that agents wait.
+    pub promised_tools: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +149,9 @@ impl Frame {
             context: None,
             loading: Loading::Done,
             crashed: false,
+            world: None,
+            output_schemas: HashMap::new(),
+            promised_tools: None,
         }
     }
 
@@ -184,6 +195,7 @@ impl State {
             departed: Instant::now(),
             load_time: Duration::ZERO,
             is_minimized: false,
+            has_broken_promise: false,
             gone: false,
             origins: BTreeSet::new(),
             workers: Vec::new(),
@@ -245,6 +257,8 @@ impl State {
         self.last_document += 1;
         if let Some(frame) = self.frames.get_mut(frame_id) {
             frame.document = self.last_document;
+            frame.output_schemas.clear();
+            frame.promised_tools = None;
         }
     }
 
@@ -255,12 +269,15 @@ impl State {
         }
     }
 
-    pub fn add_tool(&mut self, frame_id: String, mut tool: Tool, session: &Session) {
-        self.remove_tools(|live| live.frame_id == frame_id && live.tool.name == tool.name);
+    pub fn add_tool(&mut self, frame_id: String, id: Option<String>, mut tool: Tool, session: &Session) {
+        self.remove_tools(|live| live.is(&frame_id, &tool.name));
         let frame = self.frame(&frame_id, session);
         tool.frame.clone_from(&frame.url);
+        if tool.output_schema.is_none() && tool.kind == ToolKind::Imperative {
+            tool.output_schema = frame.output_schemas.get(&tool.name).cloned();
+        }
         let origin = frame.origin.clone();
-        self.tools.push(LiveTool { tool, origin, in_main_frame: frame_id == self.main_id, frame_id });
+        self.tools.push(LiveTool { tool, origin, in_main_frame: frame_id == self.main_id, frame_id, id });
         self.note_tool_change();
     }
 
@@ -273,6 +290,19 @@ impl State {
             live.tool.input_schema = schemas.remove(&live.tool.name);
         }
         if schemas.len() < known {
+            self.note_tool_change();
+        }
+    }
+
+    /// The page may tell of it before the browser announces the tool, or after.
+    pub fn set_output_schema(&mut self, frame_id: &str, name: &str, schema: Option<Value>) {
+        let Some(frame) = self.frames.get_mut(frame_id) else { return };
+        match &schema {
+            Some(schema) => frame.output_schemas.insert(name.into(), schema.clone()),
+            None => frame.output_schemas.remove(name),
+        };
+        if let Some(live) = self.tools.iter_mut().find(|live| live.is(frame_id, name)) {
+            live.tool.output_schema = schema;
             self.note_tool_change();
         }
     }

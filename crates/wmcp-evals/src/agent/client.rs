@@ -19,6 +19,9 @@ use wmcp_types::json::plain;
 /// The codes of a relay's errors that say that its browser is at fault, not the agent.
 const BROKEN_BROWSER: &str = "no-browser browser-unusable browser-lost";
 
+/// The variable through which a relay gets the header for `--devtools-url`.
+pub const DEVTOOLS_HEADER: &str = "WMCP_DEVTOOLS_HEADER";
+
 /// A program and its arguments.
 #[derive(Debug, Clone)]
 pub struct Launch {

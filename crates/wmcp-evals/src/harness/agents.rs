@@ -4,8 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use wmcp_os::desktop::DISPLAY_VARIABLES;
 
 use super::{HarnessError, Prepared, SERVER, read_json, write_json};
+use crate::agent::DEVTOOLS_HEADER;
 
 const CODEX_FEATURES: &str = "shell_tool unified_exec apps browser_use computer_use multi_agent goals view_image sleep_tool image_generation tool_suggest";
 const CODEX_SETTINGS: &str = "web_search=\"disabled\" approval_policy=\"never\" agents.enabled=false project_doc_max_bytes=0 \
@@ -111,6 +113,8 @@ fn codex(case: &Prepared, server: &Value) -> Vec<String> {
     let settings = [
         ("command", server["command"].clone()),
         ("args", server["args"].clone()),
+        // Codex gives a server next to none of its own variables.
+        ("env_vars", DISPLAY_VARIABLES.into_iter().chain([DEVTOOLS_HEADER, "WMCP_HOME"]).collect()),
         ("default_tools_approval_mode", "approve".into()),
         ("startup_timeout_sec", 120.into()),
         ("required", true.into()),

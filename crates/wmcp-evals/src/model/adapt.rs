@@ -1,7 +1,7 @@
 //! A page's tools in the form that a provider takes, and what was lost on the way.
 
 use serde_json::{Map, Value, json};
-use wmcp_schema::{Schema, regex};
+use wmcp_schema::{Schema, is_plain_field, regex};
 use wmcp_types::Tool;
 use wmcp_types::json::child_pointer;
 use wmcp_types::text::listed;
@@ -136,13 +136,14 @@ fn fit_google(schema: &mut Map<String, Value>, path: &str, lost: &mut Vec<String
 
 /// Anthropic refuses a whole request for one field with another name.
 fn drop_odd_fields(schema: &mut Map<String, Value>, lost: &mut Vec<String>) {
-    let is_plain = |name: &str| regex!(r"^[a-zA-Z0-9_.-]{1,64}$").is_match(name);
     if let Some(Value::Object(fields)) = schema.get_mut("properties") {
-        lost.extend(fields.keys().filter(|name| !is_plain(name)).map(|name| format!("the field {name:?}")));
-        fields.retain(|name, _| is_plain(name));
+        lost.extend(
+            fields.keys().filter(|name| !is_plain_field(name)).map(|name| format!("the field {name:?}")),
+        );
+        fields.retain(|name, _| is_plain_field(name));
     }
     if let Some(Value::Array(required)) = schema.get_mut("required") {
-        required.retain(|name| name.as_str().is_some_and(is_plain));
+        required.retain(|name| name.as_str().is_some_and(is_plain_field));
     }
 }
 

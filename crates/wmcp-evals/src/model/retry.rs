@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use genai::webc;
-use jiff::Timestamp;
-use reqwest::header::HeaderMap;
 use serde_json::Value;
 use wmcp_types::text::clip;
 
@@ -51,7 +49,7 @@ impl Trouble {
             webc::Error::ResponseFailedStatus { status, body, headers } => Self {
                 cause: format!("HTTP {}: {}", status.as_u16(), said(body)),
                 outlook: match status.as_u16() {
-                    408 | 409 | 429 | 500.. => Outlook::Passing(asked_pause(headers, Timestamp::now())),
+                    408 | 409 | 429 | 500.. => Outlook::Passing(wmcp_http::asked_pause(headers)),
                     300..=399 | 401..=405 => Outlook::Hopeless,
                     _ => Outlook::Refused,
                 },
@@ -94,35 +92,9 @@ fn said(body: &str) -> String {
     clip(message.unwrap_or(body).trim(), 20_000)
 }
 
-fn asked_pause(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let number = |name| header(name)?.trim().parse::<f64>().ok();
-    let until_date = || {
-        let date = jiff::fmt::rfc2822::parse(header("retry-after")?).ok()?;
-        Some(date.timestamp().duration_since(now).as_secs_f64())
-    };
-    let seconds =
-        number("retry-after-ms").map(|ms| ms / 1000.0).or(number("retry-after")).or_else(until_date)?;
-    Duration::try_from_secs_f64(seconds.max(0.0)).ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        let now: Timestamp = "2027-01-08T12:00:00Z".parse().unwrap();
-        let asked = |value: &str| {
-            asked_pause(
-                &HeaderMap::from_iter([("retry-after".parse().unwrap(), value.parse().unwrap())]),
-                now,
-            )
-        };
-        assert_eq!(asked("7"), Some(Duration::from_secs(7)));
-        assert_eq!(asked("Fri, 08 Jan 2027 12:00:30 GMT"), Some(Duration::from_secs(30)));
-        assert_eq!(asked("soon"), None);
-    }
 
     #[test]
     fn pauses_double_and_end() {

@@ -19,7 +19,7 @@ use wmcp_verify::trial::{Trial, Wait};
 
 pub(crate) use self::reply::prepare_output;
 use self::trial::Observation;
-use self::validate::validate;
+use self::validate::{doubt_output, validate};
 use crate::news::Inbox;
 use crate::results::{CallResult, FinishedCall};
 use crate::tabs::Tab;
@@ -60,7 +60,8 @@ impl Patience {
 }
 
 impl ToolCall {
-    pub fn new(tab: Arc<Tab>, tool: Arc<PageTool>, input: Value) -> Self {
+    pub fn new(tab: Arc<Tab>, tool: Arc<PageTool>, mut input: Value) -> Self {
+        tool.aliases().restore(&mut input);
         Self { tab, tool, input, entry_id: None, patience: Patience::within(None) }
     }
 
@@ -180,6 +181,11 @@ impl ToolCall {
             effects: None,
             unobserved: Vec::new(),
         };
+        if status == Status::Completed && result.reply.failure.is_none() {
+            result
+                .warnings
+                .extend(result.reply.output.as_ref().and_then(|output| doubt_output(tool, output)));
+        }
         if status == Status::Crashed
             && let Err(lost) = tab.page.check_browser()
         {
@@ -207,10 +213,16 @@ impl ToolCall {
 }
 
 fn waiting_advice(options: &RelayOptions) -> String {
+    let (snapshot, click) =
+        (options.browser_tool_named("take_snapshot"), options.browser_tool_named("click"));
+    let way = if options.browser.has_window() {
+        "Let the person finish it in the browser, or if they have asked you to,"
+    } else {
+        "The browser has no window, so the person cannot finish it there (the relay has no display, or has --headless). \
+         Tell them what waits, and if they ask you to,"
+    };
     format!(
-        "Do not call it again. Let the person finish it in the browser, or if they have asked you to, \
-         find the button with {} and press it with {}. A later reply gives the result under finishedCalls.",
-        options.browser_tool_named("take_snapshot"),
-        options.browser_tool_named("click"),
+        "Do not call it again. {way} find the button with {snapshot} and press it with {click}. \
+         A later reply gives the result under finishedCalls."
     )
 }

@@ -1,6 +1,7 @@
-//! Checks an input before it goes to a page.
+//! Checks an input before it goes to a page, and an output when it comes back.
 
 use serde_json::Value;
+use wmcp_judge::rules::output_breaks_schema::objection;
 use wmcp_schema::Validity;
 use wmcp_types::json::first_long_number;
 
@@ -47,4 +48,9 @@ pub(super) fn validate(
         warnings.push(format!("The input was sent with an {objection}, which the tool may have ignored."));
     }
     Ok(warnings)
+}
+
+/// The warning about a successful reply that is not what its tool has promised.
+pub(super) fn doubt_output(tool: &PageTool, output: &Value) -> Option<String> {
+    Some(format!("The output fails the tool's outputSchema: {}", objection(tool.output_schema()?, output)?))
 }

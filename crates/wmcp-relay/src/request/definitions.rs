@@ -151,17 +151,31 @@ pub(crate) fn of_page_tool(page_tool: &PageTool) -> Value {
     let hints = tool.annotations;
     let note = if hints.consequential_hint { ", consequential" } else { "" };
     let description = sighting.description.as_deref().unwrap_or_default();
-    json!({
+    let mut definition = json!({
         "name": page_tool.name,
         "title": sighting.title,
         "description": format!("[\"{}\" of {origin}{note}; the page's own words:] {description}", tool.name),
-        "inputSchema": page_tool.listed_schema(),
+        "inputSchema": page_tool.aliases().apply(page_tool.listed_schema()),
         "annotations": {
             "readOnlyHint": hints.read_only_hint,
             "destructiveHint": hints.consequential_hint.then_some(true),
             "openWorldHint": true,
         },
         "_meta": {"webmcp/originalToolName": tool.name, "webmcp/origin": origin, "webmcp/annotations": hints},
+    });
+    if let Some(output) = page_tool.output_outline() {
+        definition["outputSchema"] = result_schema(output);
+    }
+    definition
+}
+
+/// A client drops a result that fails this, though the call has acted. So it says what to expect, and forbids nothing.
+fn result_schema(output: Map<String, Value>) -> Value {
+    let other = json!({"description": "Anything, if the result has error, warnings or truncated"});
+    json!({
+        "type": "object",
+        "properties": {"status": {"type": "string"}, "output": {"anyOf": [output, other]}},
+        "required": ["status"],
     })
 }
 

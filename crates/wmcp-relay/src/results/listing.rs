@@ -45,6 +45,8 @@ pub(crate) struct ToolSummary {
     pub description: String,
     pub signature: String,
     pub input_schema: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
     #[serde(skip_serializing_if = "has_no_hint", serialize_with = "without_false")]
     pub annotations: Annotations,
     pub origin: String,
@@ -106,6 +108,7 @@ mod tests {
                 description: String::new(),
                 signature: "a()".into(),
                 input_schema: Map::new(),
+                output_schema: None,
                 annotations,
                 origin: "o".into(),
                 frame: None,

@@ -1,15 +1,16 @@
 //! A page's tools as an agent sees them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use wmcp_browser::{CustomTools, LiveTool};
-use wmcp_schema::{Gate, Schema, regex};
+use wmcp_schema::{Aliases, Gate, Schema, regex};
 use wmcp_store::Sighting;
 use wmcp_types::Authorship;
 
+use crate::results::json_bytes;
 use crate::text::visible;
 use crate::{RelayError, RelayOptions};
 
@@ -26,6 +27,8 @@ pub(crate) struct PageTool {
     pub name: String,
     /// `None` if its schema cannot be used.
     pub gate: Option<Gate>,
+    output: Option<Schema>,
+    aliases: OnceLock<Aliases>,
     pub sighting: Sighting,
     pub registry_id: String,
 }
@@ -47,6 +50,10 @@ pub(crate) struct Location {
     pub entry_url: String,
     pub document: u64,
     pub version: u64,
+}
+
+fn is_listable(schema: &Map<String, Value>) -> bool {
+    json_bytes(schema) <= MAX_SCHEMA_BYTES
 }
 
 fn dynamic_name(original: &str, ordinal: usize) -> String {
@@ -139,6 +146,7 @@ impl PageTool {
             .as_ref()
             .and_then(|schema| Schema::compile(schema).ok())
             .filter(Schema::takes_objects);
+        let output = tool.output_schema.as_ref().and_then(|schema| Schema::compile(schema).ok());
         let sighting = Sighting {
             url: place.url.clone(),
             entry_url: Some(place.entry_url.clone()).filter(|entry| *entry != place.url && !entry.is_empty()),
@@ -148,10 +156,18 @@ impl PageTool {
             title: tool.title.as_deref().map(|title| visible(title, 200)),
             description: Some(visible(&tool.description, MAX_DESCRIPTION)),
             input_schema: tool.input_schema.clone().filter(|_| schema.is_some()),
-            output_schema: None,
+            output_schema: tool.output_schema.clone().filter(|_| output.is_some()),
             annotations: Some(json!(tool.annotations)),
         };
-        Self { name, gate: schema.map(Gate::new), registry_id: sighting.id(), sighting, live }
+        Self {
+            name,
+            gate: schema.map(Gate::new),
+            output,
+            aliases: OnceLock::new(),
+            registry_id: sighting.id(),
+            sighting,
+            live,
+        }
     }
 
     /// Whether `live` is this tool, perhaps registered again.
@@ -163,6 +179,7 @@ impl PageTool {
                 &live.tool.name,
                 &live.tool.description,
                 &live.tool.input_schema,
+                &live.tool.output_schema,
                 live.tool.annotations,
             )
         });
@@ -172,14 +189,24 @@ impl PageTool {
 
     /// Its input schema in a form that every model provider takes.
     pub fn listed_schema(&self) -> Map<String, Value> {
-        let portable = self
-            .gate
-            .as_ref()
-            .map(|gate| gate.schema().portable())
-            .filter(|schema| json!(schema).to_string().len() <= MAX_SCHEMA_BYTES);
+        let portable = self.gate.as_ref().map(|gate| gate.schema().portable()).filter(is_listable);
         portable.unwrap_or_else(|| {
             Map::from_iter([("type".into(), "object".into()), ("properties".into(), json!({}))])
         })
+    }
+
+    /// The names of its fields as an MCP tool.
+    pub fn aliases(&self) -> &Aliases {
+        self.aliases.get_or_init(|| Aliases::of(&self.listed_schema()))
+    }
+
+    /// Its `outputSchema`, if that can be used.
+    pub fn output_schema(&self) -> Option<&Schema> {
+        self.output.as_ref()
+    }
+
+    pub fn output_outline(&self) -> Option<Map<String, Value>> {
+        self.output.as_ref().map(Schema::outline).filter(is_listable)
     }
 
     /// The fields that its schema lists at its root.
@@ -189,10 +216,12 @@ impl PageTool {
 
     /// As TypeScript would declare it.
     pub fn signature(&self, with_descriptions: bool) -> String {
-        visible(
-            &wmcp_schema::signature(&self.live.tool.name, &self.listed_schema(), with_descriptions),
-            MAX_SCHEMA_BYTES,
-        )
+        let mut signature =
+            wmcp_schema::signature(&self.live.tool.name, &self.listed_schema(), with_descriptions);
+        if let Some(output) = self.output_outline() {
+            signature += &format!(": {}", wmcp_schema::type_of(&output, with_descriptions));
+        }
+        visible(&signature, MAX_SCHEMA_BYTES)
     }
 
     /// What the library says now of a custom tool.

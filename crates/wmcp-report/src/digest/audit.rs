@@ -45,7 +45,7 @@ pub(super) fn of_audit(report: &AuditReport) -> Digest {
         (summary.not_measured, "probes not measured", Tone::Doubt),
     ]);
     digest.seconds = summary.seconds;
-    digest.warnings = report.warnings.clone();
+    digest.warnings = [report.warnings.as_slice(), &report.notes].concat();
     digest.items = report.findings.iter().map(|finding| of_finding(report, finding)).collect();
     let causes = report.targets.iter().flat_map(|page| {
         page.diagnosis.iter().map(move |cause| (page, cause.message.as_str(), cause.remedy.as_str()))

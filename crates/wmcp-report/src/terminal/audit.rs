@@ -26,6 +26,9 @@ pub fn audit(report: &AuditReport, verbose: bool) -> String {
     for warning in &report.warnings {
         lines.line(0, &[(DOUBT, "warning"), (PLAIN, warning)]);
     }
+    for note in &report.notes {
+        lines.line(0, &[(DIM, "note"), (PLAIN, note)]);
+    }
     totals(&mut lines, report);
     lines.coverage(&report.coverage);
     verdict(&mut lines, report);

@@ -38,6 +38,9 @@ pub fn listing(listing: &Listing) -> String {
         if fields.len() > SHOWN_PARAMETERS {
             lines.line(4, &[(DIM, &format!("and {} more", fields.len() - SHOWN_PARAMETERS))]);
         }
+        if let Some(output) = &tool.output_schema {
+            lines.line(4, &[(DIM, "returns"), (PLAIN, &shape_of(output))]);
+        }
         if let Some(cause) = &tool.schema_dropped {
             lines.line(4, &[(BAD, &format!("its schema never reaches an agent: {cause}"))]);
         }
@@ -69,6 +72,21 @@ pub(super) fn heading(lines: &mut Lines, tool: &Tool, page_url: &str) {
         .map(|source| clip(&source.to_string(), 200))
         .unwrap_or_default();
     lines.line(0, &[(BOLD, &clip(&tool.name, 200)), (NOTE, &marks.join(", ")), (DIM, &source)]);
+}
+
+/// Its fields with their types, or else its type.
+fn shape_of(schema: &Value) -> String {
+    match (schema["properties"].as_object(), kind_of(schema)) {
+        (Some(fields), _) => {
+            let typed = fields
+                .iter()
+                .take(SHOWN_PARAMETERS)
+                .map(|(name, field)| format!("{name} {}", kind_of(field)).trim_end().to_owned());
+            clip(&Vec::from_iter(typed).join(", "), 200)
+        }
+        (None, kind) if kind.is_empty() => "what its outputSchema says".into(),
+        (None, kind) => kind,
+    }
 }
 
 fn kind_of(field: &Value) -> String {

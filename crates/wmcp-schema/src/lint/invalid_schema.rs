@@ -2,11 +2,12 @@ use wmcp_types::text::clip;
 use wmcp_types::{Finding, Rule, Severity};
 
 use super::Subject;
+use crate::{Defect, Schema};
 
 pub(super) static RULE: Rule = Rule {
     id: "invalid-schema",
     severity: Severity::Error,
-    summary: "The input schema is not valid JSON Schema, is not for an object, or is too deep to use.",
+    summary: "A schema is not valid JSON Schema or is too deep to use, or the input schema is not for an object.",
     why: "Chromium registers any schema without checking it. Agents then guess at the input, or their provider rejects the tool.",
     fix: "Correct the keyword that the message names.",
     bad: r#"qty: { type: "int", required: true }"#,
@@ -14,6 +15,23 @@ pub(super) static RULE: Rule = Rule {
 };
 
 pub(super) fn check(subject: &Subject<'_>) -> Vec<Finding> {
+    let problems = match subject.tool.output_schema.as_ref().map(Schema::compile) {
+        None => Vec::new(),
+        Some(Err(error)) => vec![error.to_string()],
+        Some(Ok(schema)) => {
+            schema.defects().iter().filter(|defect| defect.is_invalid).map(describe).collect()
+        }
+    };
+    let of_output =
+        problems.iter().map(|problem| RULE.on(subject.tool, format!("in its outputSchema, {problem}")));
+    check_input(subject).into_iter().chain(of_output).collect()
+}
+
+fn describe(defect: &Defect) -> String {
+    format!("`{}: {}` is not valid: {}", defect.keyword, clip(&defect.value.to_string(), 60), defect.problem)
+}
+
+fn check_input(subject: &Subject<'_>) -> Vec<Finding> {
     let tool = subject.tool;
     if let Some(cause) = &tool.schema_dropped {
         return vec![
@@ -26,13 +44,8 @@ pub(super) fn check(subject: &Subject<'_>) -> Vec<Finding> {
         Some(Ok(schema)) => schema,
     };
     let defects = schema.defects().iter().filter(|defect| defect.is_invalid);
-    let mut findings: Vec<Finding> = defects
-        .map(|defect| {
-            let value = clip(&defect.value.to_string(), 60);
-            RULE.on(tool, format!("`{}: {value}` is not valid: {}", defect.keyword, defect.problem))
-                .at(&defect.path)
-        })
-        .collect();
+    let mut findings: Vec<Finding> =
+        defects.map(|defect| RULE.on(tool, describe(defect)).at(&defect.path)).collect();
     let root = schema.root().value;
     let names_object =
         |declared| wmcp_types::json::leaves(declared).iter().any(|(_, name)| **name == "object");
@@ -60,6 +73,7 @@ mod tests {
             json!({"inputSchema": {"type": "object", "properties": {"a": {"pattern": "("}}}})
         ));
         assert!(fires(&RULE, json!({"inputSchema": {"type": "string"}})));
+        assert!(fires(&RULE, json!({"outputSchema": {"type": "int"}})));
         assert!(fires(&RULE, json!({"inputSchema": {"$ref": "#"}})));
     }
 
@@ -77,6 +91,6 @@ mod tests {
             &RULE,
             json!({"inputSchema": {"type": "object", "properties": {"a": {"items": [{"type": "string"}]}}}})
         ));
-        assert!(!fires(&RULE, json!({"inputSchema": {}})));
+        assert!(!fires(&RULE, json!({"inputSchema": {}, "outputSchema": {"type": "array"}})));
     }
 }

@@ -1,13 +1,15 @@
 use wmcp_types::{Finding, Rule, Severity};
 
 use super::Subject;
+use crate::walk::Place;
+use crate::{is_plain_field, regex};
 
 pub(super) static RULE: Rule = Rule {
     id: "provider-incompatible",
     severity: Severity::Warning,
     summary: "A model provider would reject the tool's name or schema.",
     why: "A provider fails the whole request over one such tool, so it takes the page's other tools with it.",
-    fix: "Keep the root a plain object, inline definitions, give arrays `items`, and keep names to 64 letters, digits, `_` and `-`.",
+    fix: "Keep the root a plain object, inline definitions, give arrays `items`, write JSON Schema 2020-12 with no lookaround in a pattern, and keep the names of tools and fields to 64 letters, digits, `_` and `-`.",
     bad: "inputSchema: { anyOf: [byId, byName] }",
     good: r#"inputSchema: { type: "object", properties: { id: {…}, name: {…} } }"#,
 };
@@ -29,14 +31,45 @@ pub(super) fn check(subject: &Subject<'_>) -> Vec<Finding> {
     if let Some(place) = subject.places.iter().find(|place| place.node.value.get("$ref").is_some()) {
         findings.push(super::placed(RULE.on(tool, "some providers reject `$ref` and `$defs`"), &place.path));
     }
-    let untyped = |list: &serde_json::Value| {
-        list["type"] == "array" && list.get("items").or(list.get("prefixItems")).is_none()
-    };
-    let lists = subject.places.iter().filter(|place| untyped(place.node.value));
-    findings.extend(
-        lists.map(|place| RULE.on(tool, "providers reject an array with no `items`").at(&place.path)),
-    );
+    for place in &subject.places {
+        let problems = problems_of(place).into_iter();
+        findings.extend(problems.map(|problem| super::placed(RULE.on(tool, problem), &place.path)));
+    }
     findings
+}
+
+fn problems_of(place: &Place<'_>) -> Vec<&'static str> {
+    let schema = place.node.value;
+    let is_top_field = place.path.matches('/').count() == 1;
+    let checks = [
+        (
+            schema["type"] == "array" && schema.get("items").or(schema.get("prefixItems")).is_none(),
+            "providers reject an array with no `items`",
+        ),
+        (
+            schema["items"].is_array(),
+            "providers read JSON Schema 2020-12, in which a tuple is `prefixItems`, not a list of `items`",
+        ),
+        (
+            schema["exclusiveMinimum"].is_boolean() || schema["exclusiveMaximum"].is_boolean(),
+            "providers read JSON Schema 2020-12, in which an exclusive bound is a number",
+        ),
+        (
+            is_top_field && place.property.is_some_and(|name| !is_plain_field(name)),
+            "some providers take only field names of up to 64 letters, digits, `_`, `.` and `-`",
+        ),
+        (
+            schema["pattern"].as_str().is_some_and(looks_around),
+            "some providers reject a pattern with a lookahead or a lookbehind",
+        ),
+    ];
+    checks.into_iter().filter(|(applies, _)| *applies).map(|(_, problem)| problem).collect()
+}
+
+/// An escaped bracket, or one in a class, opens no group.
+fn looks_around(pattern: &str) -> bool {
+    let bare = regex!(r"\\.|\[(\\.|[^\]\\])*\]").replace_all(pattern, "_");
+    regex!(r"\(\?<?[=!]").is_match(&bare)
 }
 
 #[cfg(test)]
@@ -60,8 +93,22 @@ mod tests {
         ));
     }
 
+    fn fires_on(fields: serde_json::Value) -> bool {
+        fires(&RULE, json!({"inputSchema": {"type": "object", "properties": fields}}))
+    }
+
+    #[test]
+    fn offending_fields() {
+        assert!(fires_on(json!({"a": {"items": [{"type": "number"}]}})));
+        assert!(fires_on(json!({"tags[]": {"type": "string"}})));
+        assert!(fires_on(json!({"a": {"pattern": r"^(?!\.)[a-z.]+@"}})));
+        assert!(fires_on(json!({"a": {"pattern": r"\\(?<=a)b"}})));
+    }
+
     #[test]
     fn look_alikes() {
+        assert!(!fires_on(json!({"a.b-c": {"prefixItems": [{}], "properties": {"tags[]": {}}}})));
+        assert!(!fires_on(json!({"a": {"pattern": r"^(?:\(?=)[(?!](?<name>a)$"}})));
         assert!(!fires(
             &RULE,
             json!({"inputSchema": {"type": "object", "properties": {"a": {"anyOf": [{"type": "string"}, {"type": "null"}]}}}})

@@ -1,7 +1,7 @@
 //! Opens an app's routes: reports their tools, and makes subjects of them.
 
 use serde_json::Value;
-use wmcp_browser::PageReport;
+use wmcp_browser::{OriginTrial, PageReport};
 use wmcp_judge::rules;
 use wmcp_schema::{Clues, lint};
 use wmcp_types::net::from_path_on;
@@ -19,6 +19,9 @@ use crate::definition;
 use crate::diagnosis::registration;
 use crate::error::VerifyError;
 
+const STILL_PROMISED: &str = "a promise that the page gave to waitForToolsUntil was still pending, so tools may be missing. \
+    --wait-for-tools MS waits longer";
+
 /// The page as it was loaded, and with `--crawl` all that its links lead to.
 pub(super) async fn open_first(auditor: &mut Auditor<'_, '_>) -> Result<(), VerifyError> {
     auditor.model.home = auditor.runner.home();
@@ -30,8 +33,26 @@ pub(super) async fn open_first(auditor: &mut Auditor<'_, '_>) -> Result<(), Veri
     auditor.crawl.survey(&auditor.runner, &[], &[], auditor.options.crawl).await?;
     let mut first = auditor.runner.site().report.clone();
     definition::locate(auditor.runner.page()?, &mut first.tools).await;
+    if !first.tools.is_empty() && !auditor.runner.site().browser.is_attached() {
+        let trial = auditor.runner.page()?.origin_trial().await;
+        auditor.report.notes.extend(trial.and_then(flag_note));
+    }
     open(auditor, first, Route::default()).await?;
     crawl(auditor).await
+}
+
+/// wmcp's browser has WebMCP on every page, and a visitor's may not.
+fn flag_note(trial: OriginTrial) -> Option<String> {
+    let lack = match trial {
+        OriginTrial::Enabled => return None,
+        OriginTrial::NoToken => "has no origin-trial token for it".into(),
+        OriginTrial::Refused(status) => {
+            format!("has an origin-trial token that the browser refuses ({status})")
+        }
+    };
+    Some(format!(
+        "wmcp turned WebMCP on, and the page {lack}. Visitors may have no tools without a token or a browser flag"
+    ))
 }
 
 async fn crawl(auditor: &mut Auditor<'_, '_>) -> Result<(), VerifyError> {
@@ -231,6 +252,9 @@ fn list(
     if let Some(audited) = auditor.report.targets.last_mut() {
         audited.tools.extend(tools.iter().filter(|tool| is_listed(tool)).cloned());
         (auditor.listener)(Event::Listed { tools: audited.tools.len() });
+    }
+    if page.promises_more_tools && !auditor.report.warnings.iter().any(|warning| warning == STILL_PROMISED) {
+        auditor.report.warnings.push(STILL_PROMISED.into());
     }
     let registration = registration(page);
     let mut findings = rules::registration_findings(&registration);

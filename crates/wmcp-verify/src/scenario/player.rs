@@ -64,8 +64,6 @@ pub struct Player<'p> {
     /// The latest last.
     calls: Vec<Named<'p>>,
     pub(super) made: Vec<MadeCall>,
-    /// The protocol does not announce them, so each costs a question to the page.
-    needs_output_schemas: bool,
 }
 
 struct Named<'p> {
@@ -100,7 +98,6 @@ impl<'p> Player<'p> {
             stubs: Vec::new(),
             calls: Vec::new(),
             made: Vec::new(),
-            needs_output_schemas: false,
         }
     }
 
@@ -116,10 +113,6 @@ impl<'p> Player<'p> {
     }
 
     pub async fn play(&mut self, steps: &[TestStep]) -> Result<(), Stop> {
-        self.needs_output_schemas |= steps
-            .iter()
-            .filter_map(|step| step.expect.as_ref())
-            .any(|expect| expect.get("outputSchema").is_some());
         for (index, step) in steps.iter().enumerate() {
             // A dialog that no step will answer is dismissed.
             self.page.dialogs().hold(answers_dialog(&steps[index..]));
@@ -279,12 +272,7 @@ impl<'p> Player<'p> {
         line: Option<u64>,
         timeout: Option<Duration>,
     ) -> Result<(), Stop> {
-        let mut live = self.resolve(step, timeout.unwrap_or(self.patience)).await?;
-        if self.needs_output_schemas {
-            let described =
-                self.page.report().await?.tools.into_iter().find(|own| own.tool.name == live.tool.name);
-            live.tool.output_schema = described.and_then(|own| own.tool.output_schema);
-        }
+        let live = self.resolve(step, timeout.unwrap_or(self.patience)).await?;
         self.site.check_consent(&live.tool)?;
         if !self.has_call_under_way() {
             self.page.begin_work().await;
@@ -398,7 +386,6 @@ impl<'p> Player<'p> {
     async fn call_for_outcome(&mut self, wanted: &Wanted<'_>) -> Result<Outcome, Stop> {
         let name = format!("call {}", self.calls.len());
         self.way = None;
-        self.needs_output_schemas |= wanted.expect.is_some_and(|expect| expect.get("outputSchema").is_some());
         self.page.dialogs().hold(answers_dialog(wanted.person));
         self.start(&name, &wanted.step, wanted.line, None).await?;
         let mut outcome = self.wait(&name, Ending::Reply(Wait::UntilPerson), wanted.with_effects).await?;

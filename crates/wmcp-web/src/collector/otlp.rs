@@ -15,6 +15,8 @@ const QUEUE: usize = 10_000;
 const BATCH: usize = 512;
 const GATHER: Duration = Duration::from_millis(200);
 const ATTEMPTS: u32 = 5;
+/// A `Retry-After` is heeded up to this.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const DEADLINE: Duration = Duration::from_secs(10);
 pub const HEADERS: &str = "OTEL_EXPORTER_OTLP_HEADERS";
 const KIND_INTERNAL: u8 = 1;
@@ -97,6 +99,7 @@ impl Forwarder {
         let mut attempt = 1;
         let failure = loop {
             let answer = self.client.post(self.url.clone()).json(&body).send().await;
+            let asked = answer.as_ref().ok().and_then(|answer| wmcp_http::asked_pause(answer.headers()));
             let (cause, may_pass) = match answer.map(|answer| answer.status()) {
                 Ok(status) if status.is_success() => break None,
                 Ok(status) => {
@@ -107,7 +110,8 @@ impl Forwarder {
             if !may_pass || attempt == attempts {
                 break Some(cause);
             }
-            tokio::time::sleep(Duration::from_millis(250 << attempt)).await;
+            tokio::time::sleep(asked.unwrap_or(Duration::from_millis(250 << attempt)).min(LONGEST_PAUSE))
+                .await;
             attempt += 1;
         };
         let count = std::mem::take(&mut self.batch).len();

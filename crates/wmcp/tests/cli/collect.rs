@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
@@ -85,13 +87,18 @@ fn only_known_fields_from_allowed_origins_are_kept_within_the_limits() {
 
 #[test]
 fn a_call_is_forwarded_as_a_span_even_after_an_outage() {
+    let (tries, times) = mpsc::channel();
     let was_down = AtomicBool::new(false);
     let otlp = Server::start(move |_| {
-        (!was_down.swap(true, Ordering::Relaxed)).then(|| StatusCode::SERVICE_UNAVAILABLE.into_response())
+        tries.send(Instant::now()).unwrap();
+        let busy = (StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "1")]);
+        (!was_down.swap(true, Ordering::Relaxed)).then(|| busy.into_response())
     });
     let collecting = Collecting::start(&["--otlp", &otlp.url("")]);
     assert_eq!(collecting.post(SHOP, &record("threw", 5)), 204);
     eventually("the span is sent again", || otlp.received("/v1/traces").len() == 2);
+    let [first, second] = [(); 2].map(|()| times.recv().unwrap());
+    assert!(second - first >= Duration::from_secs(1), "Retry-After was not heeded");
     let sent = &otlp.received("/v1/traces")[1];
     let span =
         &serde_json::from_str::<Value>(&sent.body).unwrap()["resourceSpans"][0]["scopeSpans"][0]["spans"][0];

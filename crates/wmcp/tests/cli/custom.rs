@@ -8,7 +8,7 @@ use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 
 use crate::server::Server;
-use crate::support::{Run, command, distinct, eventually, run, verdicts};
+use crate::support::{Run, command, distinct, run, verdicts};
 
 const ADD: &str = "({ text }) => {\n  document.querySelector('#notes').append(Object.assign(document.createElement('li'), { textContent: text }));\n  return { count: document.querySelectorAll('li').length };\n}";
 
@@ -256,6 +256,8 @@ fn a_page_that_asks_for_a_password_or_goes_elsewhere_marks_no_tool() {
 fn an_interrupted_proof_runs_no_more_fixtures_and_saves_nothing() {
     use rustix::process::{Pid, Signal, kill_process};
 
+    use crate::support::eventually;
+
     let desk = Desk::new();
     let handle = desk.open("/");
     desk.register(&handle, json!({}), ADD);
@@ -345,6 +347,8 @@ fn a_handle_is_a_target_and_an_audit_leaves_it_alone() {
 #[test]
 fn a_page_is_private_and_ends_when_idle_or_killed() {
     use std::os::unix::fs::PermissionsExt;
+
+    use crate::support::eventually;
 
     let desk = Desk::new();
     let handle = desk.open("/");

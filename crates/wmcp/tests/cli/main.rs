@@ -36,10 +36,12 @@ mod scenarios;
 mod sequences;
 mod server;
 mod shards;
+mod shells;
 mod sign_in;
 mod simulate;
 mod smoke;
 mod sources;
+mod standards;
 mod state;
 mod support;
 #[cfg(unix)]

@@ -1,5 +1,7 @@
 //! `--report` in every format, and `wmcp report`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::model::{Project, calls, case, model};
@@ -176,4 +178,26 @@ fn bad_names_and_files_are_refused() {
         .assert_error(&["it is the baseline"]);
     project.run("report a.json", &[]).assert_error(&["newer wmcp"]);
     project.run("report b.json", &[]).assert_error(&["no result"]);
+}
+
+#[test]
+fn code_scanning_gets_no_result_that_the_baseline_has() {
+    let project = Project::with(&[]);
+    let sarif = |flags: &str| {
+        project.run(&format!("audit demo:shop --only lint --report r.sarif {flags}"), &[]);
+        serde_json::from_str::<Value>(&project.read("r.sarif")).unwrap()["runs"][0].take()
+    };
+    let hashes = |results: &Value| -> BTreeSet<String> {
+        let hash = |result: &Value| {
+            result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap().into()
+        };
+        results.as_array().unwrap().iter().map(hash).collect()
+    };
+
+    let first = sarif("--report known.json");
+    let again = sarif("--baseline known.json");
+
+    assert_eq!(hashes(&first["results"]).len(), first["results"].as_array().unwrap().len());
+    assert_eq!(again["results"], json!([]));
+    assert_eq!(hashes(&again["properties"]["baselineResults"]), hashes(&first["results"]));
 }

@@ -52,9 +52,12 @@ fn site() -> Server {
     };
     Server::start(move |request| {
         let body = match request.path.as_str() {
-            "/sitemap.xml" => {
-                listing("sitemapindex", "sitemap", &["/pages.xml.gz", "/sitemap.xml", "/more.txt"])
-            }
+            "/sitemap.xml" => listing(
+                "sitemapindex",
+                "sitemap",
+                &["/pages.xml.gz", "/sitemap.xml", "/none.xml", "/more.txt"],
+            ),
+            "/none.xml" => listing("urlset", "url", &[]),
             "/pages.xml.gz" => {
                 let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
                 packer.write_all(listing("urlset", "url", &["/strict"]).as_bytes()).unwrap();
@@ -101,6 +104,9 @@ fn a_sitemap_stands_for_the_pages_of_its_own_server() {
         (ran.code, distinct(ran.json()["targets"].as_array().unwrap(), "target")),
         (0, ["/about", "/strict", "/terms"].map(|path| server.url(path)).join(" "))
     );
+    Project::with(&[])
+        .run(&format!("audit --sitemap {}", server.url("/none.xml")), &[])
+        .assert_error(&["lists nothing"]);
 }
 
 #[test]

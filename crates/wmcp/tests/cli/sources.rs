@@ -1,10 +1,12 @@
 //! The line that defines a tool, through each kind of source map.
 
+use axum::response::{Html, IntoResponse};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use crate::model::Project;
+use crate::server::Server;
 use crate::support::distinct;
 
 #[test]
@@ -42,4 +44,23 @@ fn a_tool_points_past_the_hook_that_registered_it() {
     let tools = listing["tools"].as_array().unwrap();
     assert_eq!(tools[0]["source"], "index.html:3");
     assert_eq!(distinct(&tools[1..], "originalSource"), "src/a.ts:10 src/b.js:10 src/c.js:10");
+}
+
+#[test]
+fn a_header_may_name_the_map() {
+    let server = Server::start(|request| match request.path.as_str() {
+        "/" => Some(Html("<script src=app.js></script>").into_response()),
+        "/app.js" => {
+            let code =
+                "\ndocument.modelContext.registerTool({ name: 'a', description: 'Is a.', execute() {} });";
+            Some(([("sourcemap", "/maps/app")], code).into_response())
+        }
+        _ => Some(
+            json!({"version": 3, "sources": ["webpack:///./src/a.ts"], "names": [], "mappings": ";AASA"})
+                .to_string()
+                .into_response(),
+        ),
+    });
+    let listing = Project::with(&[]).run(&format!("list {} --json", server.url("/")), &[]).json();
+    assert_eq!(listing["tools"][0]["originalSource"], "src/a.ts:10");
 }

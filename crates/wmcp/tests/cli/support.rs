@@ -83,13 +83,17 @@ pub fn probe(target: &str, flags: &[&str]) -> Value {
 
 /// A shell that has the binary on its path, as a user's does.
 pub fn shell(script: &str) -> Command {
+    shell_with("sh", &["-c", script])
+}
+
+pub fn shell_with(program: &str, args: &[&str]) -> Command {
     let binary = Path::new(env!("CARGO_BIN_EXE_wmcp")).parent().unwrap();
     let others = std::env::var_os("PATH").unwrap();
     let path =
         std::env::join_paths([binary.into()].into_iter().chain(std::env::split_paths(&others))).unwrap();
-    let mut shell = Command::new("sh");
+    let mut shell = Command::new(program);
     shell
-        .args(["-c", script])
+        .args(args)
         .current_dir(fixtures())
         .env("PATH", path)
         .env("WMCP_OFFLINE", "1")

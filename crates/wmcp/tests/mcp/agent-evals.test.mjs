@@ -10,12 +10,16 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import { WMCP, descendants, environment } from "./support.mjs";
+import { POSIX_ONLY, WMCP, descendants, environment } from "./support.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+/** Windows runs no script by its first line. There the stand-in is a batch file, as npm's commands are. */
+const STAND_IN_AGENT = here(process.platform === "win32" ? "stand-in-agent.cmd" : "stand-in-agent.mjs");
 const requests = [];
+const browserKeys = [];
 /** Serves the fixtures, and is a model that opens the site, calls its tool and answers. */
 const server = createServer(async (request, response) => {
+  if (request.url === "/browser/json/version") browserKeys.push(request.headers["x-key"]);
   if (request.url === "/stalls") return server.emit("stalled");
   if (request.url === "/waiting.html") {
     const page = `<script src=tools.js></script><script>tool("wait", () => fetch("/stalls"))</script>`;
@@ -64,7 +68,7 @@ function project(t, cases, options) {
     });
   const wmcp = (line, variables) => command(`eval ${line}`, variables);
   const run = (agent, STAND_IN, flags = "--headless") =>
-    wmcp(`harness run ${agent} cases.json --runner-command ${here("stand-in-agent.mjs")} ${flags}`, { STAND_IN });
+    wmcp(`harness run ${agent} cases.json --runner-command ${STAND_IN_AGENT} ${flags}`, { STAND_IN });
   return {
     command,
     wmcp,
@@ -124,6 +128,15 @@ test("a script's calls count as the agent's, and what it returns proves nothing"
     report.results.map((result) => result.success),
     [true, false],
   );
+});
+
+test("the relay of an agent gets the header for a remote browser", async (t) => {
+  const decision = { action: "call_tool", toolName: "open_page", arguments: { url: site } };
+  const { wmcp } = project(t, { ...TASK, scriptedDecisions: [decision] });
+  const flags = `--devtools-url ${origin}/browser --devtools-header X-Key:open-sesame`;
+  await wmcp(`agent cases.json --provider scripted ${flags}`);
+  assert.deepEqual(browserKeys.slice(0, 1), ["open-sesame"]);
+  assert.match((await wmcp(`harness prepare cases.json ${flags}`)).stderr, /Set WMCP_DEVTOOLS_HEADER/);
 });
 
 for (const agent of ["codex", "claude", "gemini"]) {
@@ -190,7 +203,7 @@ test("the shards of agent cases add up to the whole run", async (t) => {
   }
 });
 
-test("Ctrl-C leaves a partial report, and no score for what did not finish", async (t) => {
+test("Ctrl-C leaves a partial report, and no score for what did not finish", POSIX_ONLY, async (t) => {
   const { wmcp, run, has, interrupt } = project(t, [TASK, { ...TASK, id: "later" }]);
   const running = run("claude", "stuck");
   while (!has("reports/claude-harness-run/add-tea/claude-stdout.txt")) await sleep(20);

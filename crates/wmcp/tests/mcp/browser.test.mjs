@@ -68,7 +68,7 @@ test("--auto-connect uses the running browser with its login, and leaves it runn
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1,EXCLUDE localhost",
     `--user-data-dir=${profile}`,
-    ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
+    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
   ];
   const program = /\((.*)\)/.exec(place.cli("doctor").checks.find(({ name }) => name === "browser").detail)[1];
   const browser = spawn(program, [...switches, `${place.origin}/session?id=ada`]);

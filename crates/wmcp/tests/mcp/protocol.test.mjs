@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 
-import { STATELESS, descendants, eventually, site, start, startHttp } from "./support.mjs";
+import { POSIX_ONLY, STATELESS, descendants, eventually, site, start, startHttp } from "./support.mjs";
 
 /** Every line of standard output must be a message. */
 function speak(child) {
@@ -34,7 +34,7 @@ test("each revision with a handshake is answered before any browser starts", asy
   }
 });
 
-test("2026-07-28 has no handshake, a subscription, and a yes that holds once", async (t) => {
+test("2026-07-28 has no handshake, a list that never changes, and a yes that holds once", async (t) => {
   const place = await site(t);
   const { messages, send, request } = speak(start(place));
   const _meta = STATELESS;
@@ -43,9 +43,10 @@ test("2026-07-28 has no handshake, a subscription, and a yes that holds once", a
   assert.ok((await request("server/discover", { _meta })).supportedVersions.includes("2026-07-28"));
   send({ id: "listen", method: "subscriptions/listen", params: { _meta, notifications: { toolsListChanged: true } } });
   await heard("notifications/subscriptions/acknowledged");
+  const listed = await request("tools/list", { _meta });
   await call("open_page", { url: `${place.origin}/relay.html` });
-  await heard("notifications/tools/list_changed");
-  assert.equal((await request("tools/list", { _meta })).ttlMs, 0);
+  assert.deepEqual(await request("tools/list", { _meta }), listed);
+  assert.ok(!messages.some(({ method }) => method === "notifications/tools/list_changed"));
 
   const ask = async (input) => {
     const { requestState, inputRequests } = await call("webmcp_tool_pay", input);
@@ -117,7 +118,7 @@ test("HTTP needs the token and its own origin", async (t) => {
 });
 
 for (const ending of ["EOF", "SIGTERM", "SIGKILL"]) {
-  test(`after ${ending} no browser is left, and what was acknowledged is kept`, async (t) => {
+  test(`after ${ending} no browser is left, and what was acknowledged is kept`, POSIX_ONLY, async (t) => {
     const place = await site(t, { fullBrowser: true });
     const child = start(place);
     const { send, request } = speak(child);

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { connect, descendants, eventually, site } from "./support.mjs";
+import { POSIX_ONLY, connect, descendants, eventually, site } from "./support.mjs";
 
 test("a script copies between pages, and only what it returns reaches the agent", async (t) => {
   const place = await site(t);
@@ -57,14 +58,14 @@ test("a script's calls pass the same guards, and a failed one says what it did",
   assert.deepEqual((await agent.ok("webmcp_tool_list_items")).output, ["tea", "paid"]);
 });
 
-test("a script ends at its limits, and when its request is cancelled", async (t) => {
+test("a script ends at its limits, and when its request is cancelled", POSIX_ONLY, async (t) => {
   const place = await site(t);
   const agent = await connect(place, { flags: ["--url", `${place.origin}/agents.html`] });
   const fails = (code, pattern, more) => agent.fails("webmcp_run_script", { code, ...more }, pattern);
   await agent.ok("webmcp_list_tools");
   const isSandbox = (pid) => {
     try {
-      return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("run-script");
+      return execFileSync("ps", ["-ww", "-o", "args=", "-p", pid], { encoding: "utf8" }).includes("run-script");
     } catch {
       return false;
     }

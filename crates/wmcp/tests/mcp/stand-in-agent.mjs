@@ -10,10 +10,11 @@ const after = (flag) => args[args.indexOf(flag) + 1];
 const fromFile = (path) => JSON.parse(readFileSync(path, "utf8")).mcpServers["webmcp-relay"];
 const setting = (name) =>
   JSON.parse(args.find((arg) => arg.startsWith(`mcp_servers.webmcp-relay.${name}=`)).replace(/^[^=]*=/, ""));
-const [server, prompt] =
+const server =
   args[0] === "exec"
-    ? [{ command: setting("command"), args: setting("args") }, readFileSync(0, "utf8")]
-    : [fromFile(args.includes("--mcp-config") ? after("--mcp-config") : ".gemini/settings.json"), args.at(-1)];
+    ? { command: setting("command"), args: setting("args") }
+    : fromFile(args.includes("--mcp-config") ? after("--mcp-config") : ".gemini/settings.json");
+const prompt = readFileSync(0, "utf8") || args.at(-1);
 
 const manner = process.env.STAND_IN ?? "honest";
 if (manner === "logged-out") process.exit(3);

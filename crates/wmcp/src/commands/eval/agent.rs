@@ -14,7 +14,7 @@ use wmcp_store::places;
 use wmcp_types::Outcome;
 
 use super::cases::{conclude, git_commit, note_result};
-use super::launch::{RelayUnderTest, launch};
+use super::launch::{RelayUnderTest, devtools_header_flags, launch};
 use crate::error::CliError;
 use crate::flags::Common;
 use crate::setup;
@@ -68,6 +68,8 @@ pub async fn run(args: &AgentArgs, common: &Common) -> Result<Outcome, CliError>
         format!("--registry-db={}", registry.display()),
         format!("--telemetry-db={}", telemetry.display()),
     ]);
+    // They stand in this process's own command line already.
+    relay.args.extend(devtools_header_flags(common));
     relay.args.extend(args.relay.flags.log_file.iter().map(|path| format!("--log-file={}", path.display())));
     relay.args.extend((!args.relay.flags.headless).then(|| "--headless".into()));
     let fields = json!({

@@ -14,7 +14,7 @@ use wmcp_types::json::plain;
 use wmcp_types::text::escape_hidden;
 
 use super::cases::{conclude, note_result};
-use super::launch::{RelayUnderTest, launch};
+use super::launch::{RelayUnderTest, devtools_header_flags, launch};
 use crate::error::CliError;
 use crate::flags::Common;
 use crate::output;
@@ -147,6 +147,10 @@ fn preparation(
     common: &Common,
 ) -> Result<Preparation, CliError> {
     reports::check(&relay.reports)?;
+    if !devtools_header_flags(common).is_empty() {
+        let problem = "it would be written into the folder that the agent reads";
+        return Err(CliError::malformed("--devtools-header", problem, "Set WMCP_DEVTOOLS_HEADER instead"));
+    }
     Ok(Preparation {
         harness: name.into(),
         out: out.into(),

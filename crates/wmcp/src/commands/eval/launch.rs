@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use wmcp_evals::agent::Launch;
+use wmcp_evals::agent::{DEVTOOLS_HEADER, Launch};
+use wmcp_project::parse_header;
 
 use crate::error::CliError;
 use crate::flags::{Common, RelayFlags, word_of};
@@ -32,7 +33,16 @@ pub struct RelayUnderTest {
     pub flags: RelayFlags,
 }
 
-/// Everything is a flag, and every path absolute, since an agent starts its servers elsewhere and with few variables.
+/// Those of `--devtools-header` that a relay does not inherit through the variable.
+pub fn devtools_header_flags(common: &Common) -> Vec<String> {
+    let inherited = std::env::var(DEVTOOLS_HEADER).ok().and_then(|header| parse_header(&header).ok());
+    if common.devtools_headers == Vec::from_iter(inherited) {
+        return Vec::new();
+    }
+    common.devtools_headers.iter().map(|(name, value)| format!("--devtools-header={name}: {value}")).collect()
+}
+
+/// Everything but secrets is a flag, and every path absolute, since an agent starts its servers elsewhere and with few variables.
 pub fn launch(relay: &RelayUnderTest, common: &Common) -> Result<Launch, CliError> {
     if !common.headers.is_empty() {
         return Err(CliError::malformed(
@@ -58,6 +68,7 @@ pub fn launch(relay: &RelayUnderTest, common: &Common) -> Result<Launch, CliErro
         ("config", config.as_deref().map(absolute)),
         ("library", common.library.as_deref().map(absolute)),
         ("storage-state", common.storage_state.as_deref().map(absolute)),
+        ("user", common.user.clone()),
         ("profile", common.profile.as_deref().map(absolute)),
     ];
     let lists = [("chrome-arg", &common.chrome_args), ("chrome-features", &flags.chrome_features)];

@@ -1,12 +1,13 @@
-//! Compares two versions of a page's tools. A change breaks if an input that was valid no longer is.
+//! Compares two schemas, by asking whether the second allows all that the first does.
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
-use wmcp_types::json::{child_pointer, empty_object};
+use serde_json::Value;
+use wmcp_types::Impact;
+use wmcp_types::json::child_pointer;
 use wmcp_types::text::clip;
-use wmcp_types::{ContractChange, Impact, Tool};
 
+use super::Change;
 use crate::shape::{Kind, Shape, shapes};
 use crate::walk::Node;
 use crate::{Schema, pattern, same_value};
@@ -31,114 +32,48 @@ const ALL_KINDS: [Kind; 6] =
     [Kind::Object, Kind::Array, Kind::String, Kind::Number, Kind::Boolean, Kind::Null];
 const MAX_COMPARISONS: usize = 20_000;
 
-pub fn compare(old: &[Tool], new: &[Tool]) -> Vec<ContractChange> {
-    let mut unmatched: Vec<&Tool> = new.iter().collect();
-    let mut changes = Vec::new();
-    let named = |tool: &Tool, change: Change| ContractChange {
-        tool: tool.name.clone(),
-        path: change.path,
-        subject: change.subject,
-        impact: change.impact,
-        message: change.message,
-    };
-    for before in old {
-        let found = match unmatched.iter().position(|tool| tool.name == before.name) {
-            Some(index) => compare_tool(before, unmatched.remove(index)),
-            None => vec![Change::new("", "tool", Impact::Breaking, "the tool is gone")],
-        };
-        changes.extend(found.into_iter().map(|change| named(before, change)));
-    }
-    changes.extend(
-        unmatched
-            .into_iter()
-            .map(|tool| named(tool, Change::new("", "tool", Impact::Compatible, "the tool is new"))),
-    );
-    changes
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    /// A caller relies on what it may send.
+    Input,
+    /// A caller relies on what cannot come back. So the comparison runs backwards: its `old` is the newer schema.
+    Output,
 }
 
-#[derive(PartialEq)]
-struct Change {
-    path: String,
-    subject: String,
-    impact: Impact,
-    message: String,
+impl Side {
+    fn pick<T>(self, for_input: T, for_output: T) -> T {
+        if self == Self::Input { for_input } else { for_output }
+    }
+
+    /// Puts a comparison's `old` and `new` in the order of time, and back.
+    fn in_time<T: Clone>(self, old: T, new: T) -> (T, T) {
+        self.pick((old.clone(), new.clone()), (new, old))
+    }
 }
 
-impl Change {
-    fn new(path: &str, subject: &str, impact: Impact, message: impl Into<String>) -> Self {
-        Self { path: path.into(), subject: subject.into(), impact, message: message.into() }
-    }
+pub(super) fn changes(earlier: &Schema, later: &Schema, side: Side) -> Vec<Change> {
+    let (old, new) = side.in_time(earlier, later);
+    Comparison { old, new, side, under_way: HashSet::new(), steps: 0 }.nodes(&[old.root()], &[new.root()], "")
 }
 
 fn breaking_if(narrowed: bool) -> Impact {
     if narrowed { Impact::Breaking } else { Impact::Compatible }
 }
 
-fn compare_tool(old: &Tool, new: &Tool) -> Vec<Change> {
-    let hints = [old, new].map(|tool| json!(tool.annotations));
-    let names = hints.iter().filter_map(Value::as_object).flat_map(|hints| hints.keys());
-    let mut changes = Vec::new();
-    for name in crate::shape::distinct(names) {
-        let [before, after] = hints.each_ref().map(|hints| hints[name] == true);
-        if before != after {
-            changes.push(Change::new(
-                "",
-                name,
-                Impact::Breaking,
-                format!("{name} was {before}, and is {after}"),
-            ));
-        }
-    }
-    for (name, changed) in
-        [("title", old.title != new.title), ("description", old.description != new.description)]
-    {
-        changes.extend(
-            changed.then(|| Change::new("", name, Impact::Compatible, format!("the {name} changed"))),
-        );
-    }
-    if old.input_schema != new.input_schema {
-        let compiled =
-            [old, new].map(|tool| Schema::compile(tool.input_schema.as_ref().unwrap_or(&empty_object())));
-        match &compiled {
-            [Ok(old), Ok(new)] => {
-                let mut comparison = Comparison { old, new, under_way: HashSet::new(), steps: 0 };
-                changes.extend(comparison.nodes(&[old.root()], &[new.root()], ""));
-                let unusable = new.defects().iter().filter(|defect| !old.defects().contains(defect));
-                changes.extend(unusable.map(|defect| {
-                    Change::new(
-                        &defect.path,
-                        &defect.keyword,
-                        Impact::Unknown,
-                        format!("{} cannot be used: {}", defect.keyword, defect.problem),
-                    )
-                }));
-            }
-            [Err(error), _] | [_, Err(error)] => {
-                changes.push(Change::new(
-                    "",
-                    "inputSchema",
-                    Impact::Unknown,
-                    format!("the schema changed, and {error}"),
-                ));
-            }
-        }
-    }
-    crate::shape::distinct(changes)
-}
-
 struct Comparison<'s> {
     old: &'s Schema,
     new: &'s Schema,
+    side: Side,
     /// The pairs of subschemas on the way here, which ends a recursion.
     under_way: HashSet<[Vec<String>; 2]>,
     steps: usize,
 }
 
 /// The kinds of value that a shape lets through. A tool's whole input is an object.
-fn allowed_kinds(shape: &Shape<'_>, path: &str) -> Vec<Kind> {
+fn allowed_kinds(shape: &Shape<'_>, is_whole_input: bool) -> Vec<Kind> {
     match shape.options() {
         _ if shape.parts.iter().any(|part| *part.value == false) => Vec::new(),
-        _ if path.is_empty() => vec![Kind::Object],
+        _ if is_whole_input => vec![Kind::Object],
         _ if shape.all("type").next().is_some() => shape.kinds(),
         Some(options) => crate::shape::distinct(options.into_iter().map(Kind::of)),
         None => ALL_KINDS.into(),
@@ -169,6 +104,8 @@ impl<'s> Comparison<'s> {
         if !self.under_way.insert(pair.clone()) {
             return Vec::new();
         }
+        let is_whole_input = path.is_empty() && self.side == Side::Input;
+        let (lost, gained) = self.side.in_time("no longer", "now");
         let (before, after) = (shapes(self.old, old), shapes(self.new, new));
         let mut changes = Vec::new();
         for shape in &before {
@@ -176,8 +113,9 @@ impl<'s> Comparison<'s> {
                 changes.extend(self.options(options, shape, &after, path));
                 continue;
             }
-            for kind in allowed_kinds(shape, path) {
-                let fitting = after.iter().filter(|other| covers(&allowed_kinds(other, path), kind));
+            for kind in allowed_kinds(shape, is_whole_input) {
+                let fitting =
+                    after.iter().filter(|other| covers(&allowed_kinds(other, is_whole_input), kind));
                 let compared: Vec<Vec<Change>> =
                     fitting.map(|other| self.shapes(kind, shape, other, path)).collect();
                 let cost =
@@ -187,22 +125,23 @@ impl<'s> Comparison<'s> {
                         path,
                         "type",
                         Impact::Breaking,
-                        format!("it can no longer be of type {}", kind_name(kind)),
+                        format!("it can {lost} be of type {}", kind_name(kind)),
                     )]
                 }));
             }
         }
-        let kinds_before: Vec<Kind> = before.iter().flat_map(|shape| allowed_kinds(shape, path)).collect();
+        let kinds_before: Vec<Kind> =
+            before.iter().flat_map(|shape| allowed_kinds(shape, is_whole_input)).collect();
         for kind in after
             .iter()
-            .flat_map(|shape| allowed_kinds(shape, path))
+            .flat_map(|shape| allowed_kinds(shape, is_whole_input))
             .filter(|kind| !covers(&kinds_before, *kind))
         {
             changes.push(Change::new(
                 path,
                 "type",
                 Impact::Compatible,
-                format!("it can now be of type {}", kind_name(kind)),
+                format!("it can {gained} be of type {}", kind_name(kind)),
             ));
         }
         self.under_way.remove(&pair);
@@ -225,10 +164,21 @@ impl<'s> Comparison<'s> {
             _ => String::new(),
         };
         let narrowed = (!lost.is_empty()).then(|| {
-            Change::new(path, "enum", Impact::Breaking, format!("it no longer takes {}", listed(lost)))
+            Change::new(
+                path,
+                "enum",
+                Impact::Breaking,
+                format!("it {} {}", self.side.pick("no longer takes", "can now be"), listed(lost)),
+            )
         });
-        let widened = (!gained.is_empty())
-            .then(|| Change::new(path, "enum", Impact::Compatible, format!("it now takes {gained}")));
+        let widened = (!gained.is_empty()).then(|| {
+            Change::new(
+                path,
+                "enum",
+                Impact::Compatible,
+                format!("it {} {gained}", self.side.pick("now takes", "can no longer be")),
+            )
+        });
         narrowed.into_iter().chain(widened).collect()
     }
 
@@ -239,10 +189,10 @@ impl<'s> Comparison<'s> {
                 path,
                 "enum",
                 Impact::Breaking,
-                format!("it now takes only {}", listed(options)),
+                format!("it {} only {}", self.side.pick("now takes", "is no longer"), listed(options)),
             ));
         }
-        changes.extend(bounds(kind, old, new, path));
+        changes.extend(bounds(kind, old, new, path, self.side));
         let plain = ["multipleOf", "pattern", "format", "uniqueItems", "default", "description"];
         for keyword in plain.into_iter().chain(OPAQUE).filter(|keyword| kind.heeds(keyword)) {
             let [before, after] = [old, new].map(|shape| {
@@ -255,9 +205,10 @@ impl<'s> Comparison<'s> {
                 let shown = |values: &[&Value]| {
                     if values.is_empty() { "not set".into() } else { listed(values.iter().copied()) }
                 };
+                let (was, is) = self.side.in_time(shown(&before), shown(&after));
                 let message = match keyword {
                     "description" => "its description changed".into(),
-                    _ => format!("{keyword} was {}, and is {}", shown(&before), shown(&after)),
+                    _ => format!("{keyword} was {was}, and is {is}"),
                 };
                 changes.push(Change::new(
                     path,
@@ -326,17 +277,13 @@ impl<'s> Comparison<'s> {
         let mut changes = Vec::new();
         for name in crate::shape::distinct(names_before.iter().chain(&names_after)) {
             let field = child_pointer(path, name);
-            let mut note =
-                |subject, impact, message: &str| changes.push(Change::new(&field, subject, impact, message));
             let (was_known, is_known) = (names_before.contains(name), names_after.contains(name));
-            match (was_known, is_known, required_before.contains(name), required_after.contains(name)) {
-                (_, false, ..) => note("field", Impact::Breaking, "the field is gone"),
-                (false, _, _, true) => note("required", Impact::Breaking, "a new field is required"),
-                (false, ..) => note("field", Impact::Compatible, "a new field is optional"),
-                (_, _, false, true) => note("required", Impact::Breaking, "the field is now required"),
-                (_, _, true, false) => note("required", Impact::Compatible, "the field is now optional"),
-                _ => {}
-            }
+            let before = was_known.then(|| required_before.contains(name));
+            let after = is_known.then(|| required_after.contains(name));
+            let change = field_change(self.side, self.side.in_time(before, after));
+            changes.extend(
+                change.map(|(subject, impact, message)| Change::new(&field, subject, impact, message)),
+            );
             if was_known && is_known {
                 changes.extend(self.nodes(&old.property(name), &new.property(name), &field));
             }
@@ -347,6 +294,8 @@ impl<'s> Comparison<'s> {
         match others.each_ref().map(|nodes| nodes.iter().any(|node| *node.value == false)) {
             [false, false] => changes.extend(self.nodes(&others[0], &others[1], &format!("{path}/*"))),
             [true, true] => {}
+            // A caller passes over the fields that it does not know.
+            _ if self.side == Side::Output => {}
             [_, closed] => {
                 let message =
                     if closed { "other fields are now refused" } else { "other fields are now allowed" };
@@ -357,13 +306,39 @@ impl<'s> Comparison<'s> {
     }
 }
 
+/// From whether the field was required and whether it is, each `None` where there is no such field.
+fn field_change(
+    side: Side,
+    required: (Option<bool>, Option<bool>),
+) -> Option<(&'static str, Impact, &'static str)> {
+    Some(match (side, required) {
+        (_, (_, None)) => ("field", Impact::Breaking, "the field is gone"),
+        (Side::Input, (None, Some(true))) => ("required", Impact::Breaking, "a new field is required"),
+        (Side::Input, (None, _)) => ("field", Impact::Compatible, "a new field is optional"),
+        (Side::Input, (Some(false), Some(true))) => {
+            ("required", Impact::Breaking, "the field is now required")
+        }
+        (Side::Input, (Some(true), Some(false))) => {
+            ("required", Impact::Compatible, "the field is now optional")
+        }
+        (Side::Output, (None, _)) => ("field", Impact::Compatible, "the field is new"),
+        (Side::Output, (Some(false), Some(true))) => {
+            ("required", Impact::Compatible, "the field is now always there")
+        }
+        (Side::Output, (Some(true), Some(false))) => {
+            ("required", Impact::Breaking, "the field may now be missing")
+        }
+        _ => return None,
+    })
+}
+
 fn kind_name(kind: Kind) -> String {
     format!("{kind:?}").to_lowercase()
 }
 
 /// The lower and the upper bound on a number, or on a length.
-fn bounds(kind: Kind, old: &Shape<'_>, new: &Shape<'_>, path: &str) -> Vec<Change> {
-    let sides: [(&str, &str, f64); 2] = match kind {
+fn bounds(kind: Kind, old: &Shape<'_>, new: &Shape<'_>, path: &str, side: Side) -> Vec<Change> {
+    let ends: [(&str, &str, f64); 2] = match kind {
         Kind::Integer | Kind::Number => {
             [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)]
         }
@@ -398,65 +373,10 @@ fn bounds(kind: Kind, old: &Shape<'_>, new: &Shape<'_>, path: &str) -> Vec<Chang
             })
         };
         let ((before, was), (after, is)) = (tightest(old), tightest(new));
+        let (was, is) = side.in_time(was, is);
         (before != after).then(|| {
             Change::new(path, inclusive, breaking_if(after > before), format!("it had {was}, and has {is}"))
         })
     };
-    sides.into_iter().filter_map(compare).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn worst(old: &Value, new: &Value) -> Option<Impact> {
-        let tool = |field: &Value| {
-            let schema =
-                json!({"properties": {"a": field}, "$defs": {"small": {"type": "integer", "maximum": 5}}});
-            [Tool { name: "t".into(), input_schema: Some(schema), ..Tool::default() }]
-        };
-        compare(&tool(old), &tool(new)).iter().map(|change| change.impact).max()
-    }
-
-    #[test]
-    fn narrowing_breaks_and_widening_does_not() {
-        for (wide, narrow) in [
-            (json!({"enum": [1, 2]}), json!({"enum": [1]})),
-            (json!({"type": "string"}), json!({"type": "string", "enum": ["a"]})),
-            (json!({"type": "number"}), json!({"type": "integer"})),
-            (json!({"type": ["string", "null"]}), json!({"type": "string"})),
-            (json!({"anyOf": [{"type": "string"}, {"type": "null"}]}), json!({"type": "string"})),
-            (json!({"type": "number", "minimum": 0}), json!({"type": "number", "exclusiveMinimum": 0})),
-            (json!({"type": "integer", "maximum": 6}), json!({"$ref": "#/$defs/small"})),
-            (json!({"type": "integer", "multipleOf": 2}), json!({"type": "integer", "multipleOf": 4})),
-            (json!({"type": "string"}), json!({"type": "string", "maxLength": 9})),
-            (json!({"type": "string"}), json!({"type": "string", "pattern": "^a"})),
-            (json!({"items": {"enum": ["a", "b"]}}), json!({"items": {"const": "a"}})),
-            (json!({"properties": {"b": {}}}), json!({"properties": {"b": {}}, "required": ["b"]})),
-            (json!({"properties": {"b": {}}}), json!({"properties": {}})),
-            (json!({"type": "object"}), json!({"type": "object", "additionalProperties": false})),
-        ] {
-            assert_eq!(worst(&wide, &narrow), Some(Impact::Breaking), "{wide} to {narrow}");
-            assert_eq!(worst(&narrow, &wide), Some(Impact::Compatible), "{narrow} to {wide}");
-        }
-    }
-
-    #[test]
-    fn another_spelling_is_no_change_and_a_doubt_is_no_pass() {
-        for (one, other) in [
-            (json!({"type": "integer", "exclusiveMaximum": 6}), json!({"$ref": "#/$defs/small"})),
-            (json!({"type": ["null", "string"]}), json!({"anyOf": [{"type": "string"}, {"type": "null"}]})),
-            (json!({"enum": [1, 2]}), json!({"oneOf": [{"const": 2}, {"const": 1}]})),
-            (json!({"$ref": "#"}), json!({"allOf": [{"$ref": "#"}]})),
-        ] {
-            assert_eq!(worst(&one, &other), None, "{one} to {other}");
-        }
-        let [three, four] =
-            ["^a{3}$", "^a{3,4}$"].map(|pattern| json!({"type": "string", "pattern": pattern}));
-        assert_eq!(
-            [worst(&four, &three), worst(&three, &four)],
-            [Some(Impact::Breaking), Some(Impact::Unknown)]
-        );
-        assert_eq!(worst(&json!({}), &json!({"not": {"const": 1}})), Some(Impact::Unknown));
-    }
+    ends.into_iter().filter_map(compare).collect()
 }
