@@ -1,4 +1,4 @@
-.PHONY: bench bench-long demo layout npm test test-build test-node test-rust lint-scripts recordings setup setup-tests
+.PHONY: bench bench-long check-platforms demo layout npm test test-build test-node test-rust lint-scripts recordings setup setup-tests
 
 # The audit exits 1 on the shop's planted faults, and that is the expected result.
 demo: setup
@@ -53,6 +53,9 @@ npm: setup node_modules
 	cargo build --locked --release --package wmcp
 	rm -rf target/npm
 	node scripts/pack-npm.mjs "$${CARGO_TARGET_DIR:-target}/release/wmcp"
+
+check-platforms: setup
+	scripts/check-platforms.sh
 
 lint-scripts: node_modules
 	scripts/setup.sh lint

@@ -227,7 +227,10 @@ fn a_slow_page_does_not_replace_a_later_one_and_a_finding_is_replayed() {
         shows("#calls", "get_day"),
     ]));
     let saved = ui.api("scenario", json!({}))["text"].to_string();
-    assert!(saved.contains(ui.project.0.path().to_str().unwrap()), "{saved}");
+    assert!(
+        saved.contains(&wmcp_os::paths::portable(wmcp_os::paths::real(ui.project.0.path()).unwrap())),
+        "{saved}"
+    );
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn an_open_page_is_signed_in_again() {
     let (server, _) = site(&[1]);
     let project = project(&server, &format!("[login]\n{}", steps("ada")));
     let opened = project.run(&format!("open {} --json", server.url("/members.html")), &SIGNED_IN).json();
-    let handle = opened["handle"].as_str().unwrap();
+    let handle = opened["handle"].as_str().unwrap_or_else(|| panic!("{opened}"));
     let called = project.run(&format!(r#"call {handle} set_seats {{"seats":2}} --json"#), &[]).json();
     project.run(&format!("close {handle}"), &[]);
     assert_eq!(called["output"]["careless"], "sid=session-number-2 $PASSWORD", "{called}");
