@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
-use wmcp_os::paths;
+use wmcp_os::{Shell, paths};
 use wmcp_types::json::{self, JsonError};
 use wmcp_types::text::decode;
 use wmcp_types::{Step, Tool};
@@ -166,8 +166,14 @@ pub fn read_argument(argument: &str) -> Result<String, ProjectError> {
 
 /// JSON text, or `@FILE`. An error calls the text `what`.
 pub fn read_json_argument(argument: &str, what: &str) -> Result<Value, ProjectError> {
-    json::parse(&read_argument(argument)?).map_err(|error| {
-        not_json(argument.strip_prefix('@').map_or(what.into(), |path| name_of(Path::new(path))), &error)
+    json::parse(&read_argument(argument)?).map_err(|error| match argument.strip_prefix('@') {
+        Some(path) => not_json(name_of(Path::new(path)), &error),
+        None if Shell::default().passes_json_arguments() => not_json(what.into(), &error),
+        None => ProjectError::malformed(
+            what,
+            format!("not valid JSON: {error}"),
+            "Windows PowerShell drops the double quotes in an argument, so pipe the JSON in and give '@-'",
+        ),
     })
 }
 

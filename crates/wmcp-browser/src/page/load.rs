@@ -78,18 +78,18 @@ impl Page {
         Ok(())
     }
 
-    /// Heeds `waitForToolsUntil`, unless this tab has once waited in vain. True if it waited.
+    /// Heeds `waitForToolsUntil`, except from an origin that this tab has waited for in vain. True if it waited.
     async fn await_promised_tools(&self) -> bool {
-        let first_promise =
-            |state: &State| state.frames.values().filter_map(|frame| frame.promised_tools).min();
-        let promised = Some(self.state())
-            .filter(|state| !state.has_broken_promise)
-            .and_then(|state| first_promise(&state));
-        let Some(promised) = promised else { return false };
-        let kept = self
-            .wait_until(promised + PROMISED_TOOLS, |state| first_promise(state).is_none().then_some(()))
+        let first_promise = |state: &State| {
+            let heeded = state.frames.values().filter(|frame| !state.broken_promises.contains(&frame.origin));
+            heeded.filter_map(|frame| frame.promised_tools).min()
+        };
+        let Some(promised) = first_promise(&self.state()) else { return false };
+        self.wait_until(promised + PROMISED_TOOLS, |state| first_promise(state).is_none().then_some(()))
             .await;
-        self.state().has_broken_promise = kept.is_none();
+        let state = &mut *self.state();
+        let still_promising = state.frames.values().filter(|frame| frame.promised_tools.is_some());
+        state.broken_promises.extend(still_promising.map(|frame| frame.origin.clone()));
         true
     }
 

@@ -82,8 +82,8 @@ pub(crate) struct State {
     pub departed: Instant,
     pub load_time: Duration,
     pub is_minimized: bool,
-    /// A document has promised more tools for longer than wmcp waits.
-    pub has_broken_promise: bool,
+    /// The origins that have promised more tools for longer than wmcp waits.
+    pub broken_promises: BTreeSet<String>,
     /// The renderer crashed, or the tab or the connection closed.
     pub gone: bool,
     /// Every origin that has had a document here.
@@ -195,7 +195,7 @@ impl State {
             departed: Instant::now(),
             load_time: Duration::ZERO,
             is_minimized: false,
-            has_broken_promise: false,
+            broken_promises: BTreeSet::new(),
             gone: false,
             origins: BTreeSet::new(),
             workers: Vec::new(),

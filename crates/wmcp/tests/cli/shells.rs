@@ -18,6 +18,13 @@ fn the_input_and_the_setup_share_standard_input() {
 }
 
 #[test]
+fn json_that_lost_its_quotes_is_put_down_to_powershell() {
+    let mut call = command(&["call", "demo:shop", "get_cart", "{sku:TEA-101}"]);
+    call.env("WMCP_SHELL", "powershell");
+    run(call, "").assert_error(&["PowerShell drops the double quotes", "@-"]);
+}
+
+#[test]
 #[cfg_attr(not(windows), ignore = "needs PowerShell")]
 fn powershell_runs_a_replay() {
     let input = awkward_input().to_string();
