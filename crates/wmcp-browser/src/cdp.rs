@@ -19,8 +19,16 @@ pub(crate) struct Event<'a> {
     pub session: Session,
     pub method: &'a str,
     pub params: Value,
+    /// The text of its `output`, if that is too large to be among `params`.
+    pub large_output: Option<&'a str>,
     /// Size of the message in bytes.
     pub size: usize,
+}
+
+impl<'a> Event<'a> {
+    fn bare(session: Session, method: &'a str) -> Self {
+        Self { session, method, params: Value::Null, large_output: None, size: 0 }
+    }
 }
 
 pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
@@ -77,8 +85,8 @@ impl Connection {
     /// Takes one message from the transport. One that cannot be read ends the connection,
     /// because a lost event could make a verdict wrong.
     pub fn receive(&self, message: &str) {
-        let mut parsed = match wmcp_types::json::parse(message) {
-            Ok(parsed @ Value::Object(_)) => parsed,
+        let (mut parsed, large_output) = match wmcp_types::large::parse_around(message, "/params/output") {
+            Ok(read @ (Value::Object(_), _)) => read,
             Ok(_) => return self.close("it sent a message that is not an object"),
             Err(error) => return self.close(&format!("it sent a message that cannot be read ({error})")),
         };
@@ -98,21 +106,27 @@ impl Connection {
         let params = parsed["params"].take();
         let (session, method) = (text(&parsed, "sessionId"), text(&parsed, "method"));
         let detached = (method == "Target.detachedFromTarget").then(|| text(&params, "sessionId").to_owned());
-        self.emit(session, method, params, message.len());
+        self.emit(Event {
+            session: self.session(session),
+            method,
+            params,
+            large_output,
+            size: message.len(),
+        });
         if method == "Inspector.targetCrashed" {
             self.fail_waiters(session);
         }
         if let Some(detached) = detached {
-            self.emit(&detached, "Inspector.detached", Value::Null, 0);
+            self.emit(Event::bare(self.session(&detached), "Inspector.detached"));
             lock(&self.routes).listeners.remove(&detached);
             self.fail_waiters(&detached);
         }
     }
 
-    fn emit(&self, session: &str, method: &str, params: Value, size: usize) {
-        let listener = lock(&self.routes).listeners.get(session).cloned();
+    fn emit(&self, event: Event<'_>) {
+        let listener = lock(&self.routes).listeners.get(&*event.session.id).cloned();
         if let Some(listener) = listener {
-            listener(Event { session: self.session(session), method, params, size });
+            listener(event);
         }
     }
 
@@ -134,12 +148,7 @@ impl Connection {
             std::mem::replace(&mut *routes, Routes { ending: reason.into(), ..Routes::default() })
         };
         for (session, listener) in ended.listeners {
-            listener(Event {
-                session: self.session(&session),
-                method: DISCONNECTED,
-                params: Value::Null,
-                size: 0,
-            });
+            listener(Event::bare(self.session(&session), DISCONNECTED));
         }
         for waiter in ended.waiters.into_values() {
             (waiter.deliver)(Err(BrowserError::Disconnected(reason.into())));

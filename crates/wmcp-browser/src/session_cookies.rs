@@ -50,7 +50,7 @@ impl SessionCookies {
         cookies.retain(|cookie| cookie["session"] == true);
         let text = Value::Array(cookies).to_string();
         if text.as_bytes() != self.saved() {
-            let _ = wmcp_os::paths::write_private(&self.profile.join(FILE), &text);
+            let _ = wmcp_os::disk::replace_private(&self.profile.join(FILE), text.as_bytes());
         }
     }
 }

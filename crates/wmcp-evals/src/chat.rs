@@ -50,7 +50,10 @@ impl Toolbox for &Inspected<'_> {
         let called = self.page.call(&step, Maker::Model).await;
         self.is_calling.set(false);
         let CallResult { reply, .. } = called?;
-        Ok((reply.error.map_or(reply.output, |error| serde_json::json!({"error": error})), None))
+        Ok((
+            reply.error.clone().map_or(reply.parsed().output, |error| serde_json::json!({"error": error})),
+            None,
+        ))
     }
 }
 

@@ -59,7 +59,7 @@ impl Made {
 
 /// Names every field that differs.
 fn hold_arguments(pattern: &Matcher, arguments: &Value) -> Result<(), Stop> {
-    if pattern.matches(arguments) {
+    if pattern.try_mismatch(arguments).map_err(|runaway| Stop::error(runaway.to_string()))?.is_none() {
         return Ok(());
     }
     let fields = pattern.source().as_object().into_iter().flatten().filter(|_| arguments.is_object());

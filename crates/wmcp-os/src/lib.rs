@@ -3,6 +3,7 @@
 //! `unix` and `windows` have the same modules, with the same items. Those of `unix` say what each is for.
 
 pub mod desktop;
+pub mod disk;
 pub mod paths;
 mod shell;
 
@@ -16,7 +17,7 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 
-pub use self::os::{files, process, socket};
+pub use self::os::{files, process, signals, socket};
 pub use self::shell::{Part, Shell};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

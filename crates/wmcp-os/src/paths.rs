@@ -1,6 +1,6 @@
 //! Paths in the forms that other programs, and other systems, understand.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 /// Absolute, and with its links followed. On Windows it lacks the `\\?\` of `Path::canonicalize`, whose question mark
@@ -12,14 +12,4 @@ pub fn real(path: impl AsRef<Path>) -> io::Result<PathBuf> {
 /// With forward slashes, so that a report, a baseline or a test file is the same from every system.
 pub fn portable(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().replace(MAIN_SEPARATOR, "/")
-}
-
-/// Replaces a file whole or not at all. On Unix only its owner can read it; on Windows it has its folder's permissions.
-pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -30,7 +30,7 @@ fn a_real_path_is_plain_and_a_private_file_is_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("é").join("file");
     for text in ["old", "new"] {
-        paths::write_private(&path, text).unwrap();
+        wmcp_os::disk::replace_private(&path, text.as_bytes()).unwrap();
     }
 
     let name = paths::portable(paths::real(&path).unwrap());

@@ -3,6 +3,7 @@
 use std::io;
 
 use wmcp_browser::BrowserError;
+use wmcp_os::disk::remedy;
 use wmcp_relay::RelayError;
 use wmcp_relay::pages::PageError;
 use wmcp_store::StoreError;
@@ -21,9 +22,9 @@ pub enum ProjectError {
     OpenPage(#[from] PageError),
     #[error("--filter: no name has that text. It is plain text, not a pattern")]
     NothingChosen,
-    #[error("cannot write {name}: {source}. Check the path")]
+    #[error("cannot write {name}: {source}. {}", remedy(source))]
     Unwritable { name: String, source: io::Error },
-    #[error("cannot read {name}: {source}. Check the path")]
+    #[error("cannot read {name}: {source}. {}", remedy(source))]
     Unreadable { name: String, source: io::Error },
     /// `name` is a file, perhaps with a line, or an argument.
     #[error("{name}: {problem}. {remedy}")]

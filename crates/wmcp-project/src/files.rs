@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
-use wmcp_os::{Shell, paths};
+use wmcp_os::{Shell, disk, paths};
 use wmcp_types::json::{self, JsonError};
 use wmcp_types::text::decode;
 use wmcp_types::{Step, Tool};
@@ -44,31 +44,30 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ProjectError> {
     Ok(bytes)
 }
 
-/// Creates the folder too.
+fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> ProjectError {
+    move |source| ProjectError::Unwritable { name: name_of(path), source }
+}
+
+/// Replaces a file whole or not at all. Creates the folder too.
 pub fn write(path: &Path, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), ProjectError> {
-    let written =
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
-    written.map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
+    disk::replace(path, text.as_ref()).map_err(unwritable(path))
 }
 
-/// The same for a secret: only its owner can read the file, which is replaced whole or not at all.
+/// The same for a secret, which only its owner can read.
 pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), ProjectError> {
-    let written = paths::real(path)
-        .or_else(|_| std::path::absolute(path))
-        .and_then(|real| paths::write_private(&real, text));
-    written.map_err(|source| ProjectError::Unwritable { name: name_of(path), source })
+    disk::replace_private(path, text.as_bytes()).map_err(unwritable(path))
 }
 
-/// Moves a file that holds anything but `text` to a free name beside it, and gives that name.
-pub fn set_aside(path: &Path, text: &str) -> Result<Option<PathBuf>, ProjectError> {
-    if !std::fs::read(path).is_ok_and(|held| !held.is_empty() && held != text.as_bytes()) {
+/// Copies a file that holds anything but `text` to a free name beside it, which only its owner can read.
+pub fn back_up(path: &Path, text: &str) -> Result<Option<PathBuf>, ProjectError> {
+    let Some(held) = std::fs::read(path).ok().filter(|held| !held.is_empty() && held != text.as_bytes())
+    else {
         return Ok(None);
-    }
+    };
     let free =
         (1..).map(|number| path.with_added_extension(format!("{number}.bak"))).find(|name| !name.exists());
     if let Some(name) = &free {
-        std::fs::rename(path, name)
-            .map_err(|source| ProjectError::Unwritable { name: name_of(path), source })?;
+        disk::replace_private(name, &held).map_err(unwritable(name))?;
     }
     Ok(free)
 }

@@ -20,7 +20,6 @@ const MAX_PAGES: usize = 50_000;
 const MAX_BYTES: usize = 50 << 20;
 const MAX_FILES: usize = 100;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
-const DEADLINE: Duration = Duration::from_secs(30);
 
 fn unusable(name: &str, problem: impl ToString) -> ProjectError {
     ProjectError::malformed(
@@ -76,12 +75,14 @@ fn parse(name: &str, bytes: &[u8]) -> Result<(bool, Vec<Url>), ProjectError> {
 }
 
 /// A sitemap from a server stands for that server's pages, whatever hosts it names. One in a file is taken at its word.
+/// Each of its files must have arrived within `deadline`.
 pub async fn pages(
     name: &str,
     headers: &[(String, String)],
     offline: bool,
+    deadline: Duration,
 ) -> Result<Vec<String>, ProjectError> {
-    let pages = listed(name, headers, offline).await?;
+    let pages = listed(name, headers, offline, deadline).await?;
     if pages.is_empty() {
         Err(unusable(name, "it lists nothing, or only sitemaps that list no page"))
     } else {
@@ -94,6 +95,7 @@ async fn listed(
     name: &str,
     headers: &[(String, String)],
     offline: bool,
+    deadline: Duration,
 ) -> Result<Vec<String>, ProjectError> {
     if Path::new(name).exists() {
         let (is_index, urls) = parse(name, &files::read_bytes(Path::new(name))?)?;
@@ -114,9 +116,17 @@ async fn listed(
     let origin = first.origin().ascii_serialization();
     let (mut sitemaps, mut pages, mut done) = (IndexSet::from([first.to_string()]), IndexSet::new(), 0);
     while let Some(address) = sitemaps.get_index(done) {
-        let (is_index, urls) = parse(address, &fetch(address, headers).await?)?;
-        if is_index { &mut sitemaps } else { &mut pages }
-            .extend(urls.iter().map(|url| format!("{origin}{}", &url[Position::BeforePath..])));
+        let (is_index, urls) = parse(address, &fetch(address, headers, deadline).await?)?;
+        let own = urls.iter().map(|url| format!("{origin}{}", &url[Position::BeforePath..]));
+        let others: Vec<String> = own.filter(|listed| listed != address).collect();
+        if others.is_empty() && !urls.is_empty() && sitemaps.len() == 1 {
+            return Err(ProjectError::malformed(
+                wmcp_types::net::without_query(name),
+                "it lists only itself, and no page",
+                "List the site's pages in it",
+            ));
+        }
+        if is_index { &mut sitemaps } else { &mut pages }.extend(others);
         if sitemaps.len() > MAX_FILES || pages.len() > MAX_PAGES {
             return Err(ProjectError::malformed(
                 "--sitemap",
@@ -129,25 +139,27 @@ async fn listed(
     Ok(pages.into_iter().collect())
 }
 
-async fn fetch(address: &str, headers: &[(String, String)]) -> Result<Vec<u8>, ProjectError> {
+async fn fetch(
+    address: &str,
+    headers: &[(String, String)],
+    deadline: Duration,
+) -> Result<Vec<u8>, ProjectError> {
+    let name = wmcp_types::net::without_query(address);
     let failed = |error: reqwest::Error| {
-        ProjectError::malformed(
-            wmcp_types::net::without_query(address),
-            error.without_url(),
-            "Check the sitemap's address",
-        )
+        if error.is_timeout() {
+            let problem = format!("it timed out: it had not arrived whole after {} ms", deadline.as_millis());
+            ProjectError::malformed(name, problem, "--timeout allows more")
+        } else {
+            ProjectError::malformed(name, wmcp_http::cause_of(error), "Check the sitemap's address")
+        }
     };
     let client =
-        client_for(address, DEADLINE).redirect(reqwest::redirect::Policy::none()).build().map_err(failed)?;
+        client_for(address, deadline).redirect(reqwest::redirect::Policy::none()).build().map_err(failed)?;
     let request =
         headers.iter().fold(client.get(address), |request, (name, value)| request.header(name, value));
     let response = request.send().await.and_then(reqwest::Response::error_for_status).map_err(failed)?;
     if response.status().is_redirection() {
-        return Err(ProjectError::malformed(
-            wmcp_types::net::without_query(address),
-            "it redirects",
-            "Name the address that it leads to",
-        ));
+        return Err(ProjectError::malformed(name, "it redirects", "Name the address that it leads to"));
     }
     body_within(response, MAX_BYTES).await.map_err(failed)?.ok_or_else(|| too_large(address))
 }

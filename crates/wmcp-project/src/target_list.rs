@@ -7,7 +7,7 @@ use wmcp_schema::regex;
 use wmcp_types::AuditReport;
 
 use crate::error::ProjectError;
-use crate::setup::Setup;
+use crate::setup::{DEFAULT_TIMEOUT, Setup};
 use crate::{files, sitemap, target};
 
 pub struct TargetList {
@@ -36,7 +36,9 @@ impl TargetList {
         }
         let named = all.len();
         if let Some(name) = sitemap {
-            all.extend(sitemap::pages(name, &setup.headers, setup.options().browser.offline).await?);
+            let options = setup.options();
+            let deadline = options.timeout.unwrap_or(DEFAULT_TIMEOUT);
+            all.extend(sitemap::pages(name, &setup.headers, options.browser.offline, deadline).await?);
         }
         if !all.is_empty() {
             return Ok(Self { all, named });

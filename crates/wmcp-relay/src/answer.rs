@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use wmcp_types::large::JsonText;
 use wmcp_verify::Secrets;
 
 use crate::RelayError;
@@ -16,6 +17,8 @@ pub struct Answer {
     pub images: Vec<(String, String)>,
     /// The kind of failure, if it is one.
     pub failure: Option<&'static str>,
+    /// What the `output` of `data` is the outline of, until the answer is fitted.
+    pub large_output: Option<JsonText>,
 }
 
 impl Answer {

@@ -174,8 +174,8 @@ async fn without_dialogs<T>(tab: &Tab, proof: impl Future<Output = T>) -> T {
 fn shorten(calls: &mut [CallResult]) {
     for call in calls {
         let text = call.reply.text();
-        if text.chars().count() > SHOWN_REPLY {
-            call.reply.output = clip(&text, SHOWN_REPLY).into();
+        if text.chars().count() > SHOWN_REPLY || call.reply.large_output.is_some() {
+            call.reply.replace_output(clip(&text, SHOWN_REPLY).into());
             call.reply.output_text = None;
         }
         call.effects.truncate(SHOWN_EFFECTS);

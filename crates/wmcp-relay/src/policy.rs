@@ -79,8 +79,7 @@ impl RelayOptions {
     /// Returns the real path.
     pub(crate) fn save(&self, given: &str, bytes: &[u8]) -> Result<PathBuf, RelayError> {
         let path = self.permitted_path(given)?;
-        let written =
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, bytes));
+        let written = wmcp_os::disk::replace(&path, bytes);
         written.map(|()| path).map_err(|source| RelayError::File { path: given.into(), source })
     }
 }

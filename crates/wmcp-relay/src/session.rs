@@ -185,9 +185,9 @@ impl Session {
             tab = opener;
         }
         let images = result.reply.prepare_for_model();
-        let failure = result.reply.failure;
+        let (failure, large_output) = (result.reply.failure, result.reply.large_output.take());
         let news = self.inbox.take_news(&self.selection, &tab).await;
-        Ok(Answer { images, failure, ..Answer::json(&news.after(result)) })
+        Ok(Answer { images, failure, large_output, ..Answer::json(&news.after(result)) })
     }
 
     /// A call that is a step of a request for the tool `within`. It gets records of its own.
@@ -203,6 +203,7 @@ impl Session {
             .then(|| json!({"pageId": call.tab.id, "name": call.tool.live.tool.name, "input": call.input}));
         let (started, mut event) = (Instant::now(), Event { kind: "call_site_tool", ..Event::default() });
         let result = self.call(call, caller, &mut event).await;
+        let result = result.map(|result| CallResult { reply: result.reply.parsed(), ..result });
         let failure = result.as_ref().map_or_else(|error| Some(error.code()), |result| result.reply.failure);
         records.note_ending(event, started, failure);
         if let Some(arguments) = arguments {

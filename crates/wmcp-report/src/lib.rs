@@ -3,6 +3,7 @@
 mod changes;
 mod digest;
 mod html;
+mod json;
 mod junit;
 mod markdown;
 pub mod merge;
@@ -13,34 +14,7 @@ mod sarif;
 pub mod terminal;
 mod words;
 
-use serde_json::Value;
-use wmcp_types::text::escape_hidden;
-
 pub use self::html::THEME;
+use self::json::inert;
+pub use self::json::{Layout, json, json_line, json_of, write_json};
 pub use self::report::{Format, NotAReport, Project, Report, SCHEMA};
-
-/// Indented JSON in which no character can steer a terminal.
-pub fn json(value: &Value) -> String {
-    inert(&format!("{value:#}"))
-}
-
-/// The same of a result, which is not copied on the way.
-pub fn json_of(result: &impl serde::Serialize) -> serde_json::Result<String> {
-    serde_json::to_string_pretty(result).map(|text| inert(&text))
-}
-
-/// The same on one line.
-pub fn json_line(value: &Value) -> String {
-    escape_hidden(&value.to_string())
-}
-
-/// Keeps line feeds, and writes every other hidden character as an escape. XML forbids two more.
-fn inert(text: &str) -> String {
-    let mut lines = String::with_capacity(text.len());
-    for line in text.split('\n') {
-        lines += &escape_hidden(line).replace('\u{fffe}', r"\ufffe").replace('\u{ffff}', r"\uffff");
-        lines.push('\n');
-    }
-    lines.pop();
-    lines
-}

@@ -16,6 +16,7 @@ mod quoted;
 mod satisfy;
 mod scalars;
 mod schema;
+mod search;
 mod sensible;
 mod shape;
 mod signature;
@@ -33,6 +34,7 @@ pub use portable::{looks_around, visit_places};
 pub use probes::{Mutation, PlannedProbe, plan_probes};
 pub use satisfy::Unsatisfied;
 pub use schema::{Defect, Schema, SchemaError};
+pub use search::{Runaway, escape_pattern};
 pub use signature::{signature, type_of};
 pub use spread::Spread;
 

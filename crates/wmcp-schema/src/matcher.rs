@@ -1,11 +1,11 @@
 //! The patterns of tests and evals.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 use wmcp_types::json::child_pointer;
+use wmcp_types::large::{self, is_large, pieces, value_of};
 
 use crate::lint::nearest;
+use crate::search::{Allowance, Expression, Runaway};
 use crate::shape::Kind;
 
 const OPERATORS: [&str; 10] =
@@ -46,8 +46,7 @@ pub(crate) enum Form {
 #[derive(Debug, Clone)]
 pub(crate) enum Condition {
     Equals(Value),
-    /// Without its flags, and compiled.
-    Pattern(String, Arc<regress::Regex>),
+    Pattern(Expression),
     /// A part of a text, or a pattern for some item of an array.
     Contains(Box<Matcher>),
     Not(Box<Matcher>),
@@ -132,32 +131,65 @@ impl Matcher {
         self.mismatch(actual).is_none()
     }
 
+    /// A value on which a pattern has to be stopped differs as a whole.
     pub fn mismatch(&self, actual: &Value) -> Option<Mismatch> {
-        let under = |key: &str, inner: Mismatch| Mismatch {
-            pointer: child_pointer("", key) + &inner.pointer,
-            ..inner
-        };
-        let here = |actual: Option<&Value>, of: &Self| Mismatch {
-            pointer: String::new(),
-            expected: of.source.clone(),
-            actual: actual.cloned(),
-        };
-        match (&self.form, actual) {
-            (Form::Scalar, _) if same_value(&self.source, actual) => None,
-            (Form::Conditions(all), _) if all.iter().all(|condition| condition.holds(actual)) => None,
-            (Form::Items(patterns), Value::Array(items)) if patterns.len() == items.len() => {
-                patterns.iter().zip(items).enumerate().find_map(|(index, (pattern, item))| {
-                    Some(under(&index.to_string(), pattern.mismatch(item)?))
-                })
-            }
-            (Form::Fields(patterns), Value::Object(fields)) => patterns.iter().find_map(|(key, pattern)| {
-                let inner = fields
-                    .get(key)
-                    .map_or_else(|| Some(here(None, pattern)), |field| pattern.mismatch(field));
-                Some(under(key, inner?))
-            }),
-            _ => Some(here(Some(actual), self)),
+        self.try_mismatch(actual).unwrap_or_else(|_| Some(self.differs_from(Some(actual))))
+    }
+
+    /// The same for a verdict, which must not rest on a pattern that was stopped.
+    pub fn try_mismatch(&self, actual: &Value) -> Result<Option<Mismatch>, Runaway> {
+        self.compare(actual, &mut Allowance::default())
+    }
+
+    /// The same for JSON text. A large list or object is not parsed whole, so a mismatch shows its outline.
+    pub fn try_mismatch_in(&self, actual: &str) -> Result<Option<Mismatch>, Runaway> {
+        self.compare_text(actual, &mut Allowance::default())
+    }
+
+    fn compare_text(&self, actual: &str, allowance: &mut Allowance) -> Result<Option<Mismatch>, Runaway> {
+        if !is_large(actual) || !actual.starts_with(['[', '{']) {
+            return self.compare(&value_of(actual), allowance);
         }
+        let holds = match &self.form {
+            Form::Fields(patterns) if actual.starts_with('{') => {
+                let part = |key: &str| large::at(actual, &child_pointer("", key));
+                let parts = patterns.iter().map(|(key, pattern)| (key.clone(), pattern, part(key)));
+                return first_mismatch(parts, |pattern, part| pattern.compare_text(part, allowance));
+            }
+            Form::Items(patterns) if actual.starts_with('[') && pieces(actual).count() == patterns.len() => {
+                let parts = patterns.iter().zip(pieces(actual)).enumerate();
+                let parts =
+                    parts.map(|(index, (pattern, item))| (index.to_string(), pattern, Some(item.value)));
+                return first_mismatch(parts, |pattern, part| pattern.compare_text(part, allowance));
+            }
+            Form::Conditions(all) => {
+                !any(all, |condition| Ok(!condition.holds_in_large(actual, allowance)?))?
+            }
+            _ => false,
+        };
+        Ok((!holds).then(|| self.differs_from(Some(&large::outline(actual)))))
+    }
+
+    fn differs_from(&self, actual: Option<&Value>) -> Mismatch {
+        Mismatch { pointer: String::new(), expected: self.source.clone(), actual: actual.cloned() }
+    }
+
+    fn compare(&self, actual: &Value, allowance: &mut Allowance) -> Result<Option<Mismatch>, Runaway> {
+        let holds = match (&self.form, actual) {
+            (Form::Items(patterns), Value::Array(items)) if patterns.len() == items.len() => {
+                let parts = patterns.iter().enumerate();
+                let parts = parts.map(|(index, pattern)| (index.to_string(), pattern, items.get(index)));
+                return first_mismatch(parts, |pattern, part| pattern.compare(part, allowance));
+            }
+            (Form::Fields(patterns), Value::Object(fields)) => {
+                let parts = patterns.iter().map(|(key, pattern)| (key.clone(), pattern, fields.get(key)));
+                return first_mismatch(parts, |pattern, part| pattern.compare(part, allowance));
+            }
+            (Form::Scalar, _) => same_value(&self.source, actual),
+            (Form::Conditions(all), _) => !any(all, |condition| Ok(!condition.holds(actual, allowance)?))?,
+            _ => false,
+        };
+        Ok((!holds).then(|| self.differs_from(Some(actual))))
     }
 
     /// Whether it asks for nothing but a type.
@@ -185,6 +217,30 @@ impl Matcher {
                 .cloned(),
         }
     }
+}
+
+/// Of the parts of a list or an object, each with its key and its pattern.
+fn first_mismatch<'m, Part>(
+    parts: impl Iterator<Item = (String, &'m Matcher, Option<Part>)>,
+    mut compare: impl FnMut(&Matcher, Part) -> Result<Option<Mismatch>, Runaway>,
+) -> Result<Option<Mismatch>, Runaway> {
+    for (key, pattern, part) in parts {
+        let found = match part {
+            Some(part) => compare(pattern, part)?,
+            None => Some(pattern.differs_from(None)),
+        };
+        if let Some(inner) = found {
+            return Ok(Some(Mismatch { pointer: child_pointer("", &key) + &inner.pointer, ..inner }));
+        }
+    }
+    Ok(None)
+}
+
+fn any<T>(
+    all: impl IntoIterator<Item = T>,
+    test: impl FnMut(T) -> Result<bool, Runaway>,
+) -> Result<bool, Runaway> {
+    all.into_iter().map(test).find(|passed| *passed != Ok(false)).unwrap_or(Ok(false))
 }
 
 impl Condition {
@@ -229,24 +285,35 @@ impl Condition {
         if let Some(flag) = flags.chars().find(|flag| !"dgimsuvy".contains(*flag)) {
             return Err(format!("`{flag}` is no flag of a regular expression"));
         }
-        let anchored =
-            if flags.contains('y') { format!("(?<![^])(?:{pattern})") } else { pattern.to_owned() };
-        let compiled = regress::Regex::with_flags(&anchored, flags.as_str())
-            .map_err(|error| format!("`{text}` is not a regular expression ({error})"))?;
-        Ok(Self::Pattern(pattern.into(), Arc::new(compiled)))
+        let expression = Expression::new(pattern, &flags);
+        expression
+            .map(Self::Pattern)
+            .map_err(|error| format!("`{text}` is not a regular expression ({error})"))
     }
 
-    fn holds(&self, actual: &Value) -> bool {
-        let (text, number) = (actual.as_str(), actual.as_f64());
+    /// `actual` is the text of a large list or object.
+    fn holds_in_large(&self, actual: &str, allowance: &mut Allowance) -> Result<bool, Runaway> {
         match self {
+            Self::Contains(part) if actual.starts_with('[') => {
+                any(pieces(actual), |item| Ok(part.compare_text(item.value, allowance)?.is_none()))
+            }
+            Self::Not(pattern) => Ok(pattern.compare_text(actual, allowance)?.is_some()),
+            Self::Equals(_) => self.holds(&value_of(actual), allowance),
+            _ => self.holds(&large::outline(actual), allowance),
+        }
+    }
+
+    fn holds(&self, actual: &Value, allowance: &mut Allowance) -> Result<bool, Runaway> {
+        let (text, number) = (actual.as_str(), actual.as_f64());
+        Ok(match self {
             Self::Equals(expected) => same_value(expected, actual),
-            Self::Pattern(_, compiled) => text.is_some_and(|text| compiled.find(text).is_some()),
+            Self::Pattern(expression) => text.map_or(Ok(false), |text| expression.finds(text, allowance))?,
             Self::Contains(part) => match actual {
-                Value::Array(items) => items.iter().any(|item| part.matches(item)),
+                Value::Array(items) => any(items, |item| Ok(part.compare(item, allowance)?.is_none()))?,
                 _ if !matches!(part.form, Form::Scalar) => false,
                 _ => text.is_some_and(|text| text.contains(&wmcp_types::json::plain(&part.source))),
             },
-            Self::Not(pattern) => !pattern.matches(actual),
+            Self::Not(pattern) => pattern.compare(actual, allowance)?.is_some(),
             Self::Above { limit, inclusive } => {
                 number.is_some_and(|n| n > *limit || (*inclusive && n == *limit))
             }
@@ -256,7 +323,7 @@ impl Condition {
             Self::Type(Kind::Integer) => number.is_some_and(|number| number.fract() == 0.0),
             Self::Type(kind) => kind.holds(actual),
             Self::Any => true,
-        }
+        })
     }
 }
 
@@ -275,6 +342,12 @@ mod tests {
             (json!({"$eq": {"a": 1}}), json!({"a": 1}), json!({"a": 1, "b": 2})),
             (json!({"$pattern": "(?i)^bob(?!by)"}), json!("BOB x"), json!("Bobby")),
             (json!({"$pattern": "(?y)b"}), json!("ba"), json!("ab")),
+            (json!({"$pattern": "^.{3}$"}), json!("a😀b"), json!("a😀")),
+            (
+                json!({"$pattern": crate::escape_pattern("a.b/[c]-😀")}),
+                json!("a.b/[c]-😀"),
+                json!("axb/c-😀"),
+            ),
             (json!({"$contains": "ea"}), json!("tea"), json!(["tea"])),
             (json!({"$contains": {"a": 1}}), json!([2, {"a": 1, "b": 2}]), json!([{"a": 2}])),
             (json!({"$not": {"a": 1}}), json!({"a": 2}), json!({"a": 1, "b": 2})),
@@ -288,6 +361,33 @@ mod tests {
             let matcher = Matcher::new(&pattern).unwrap();
             assert!(matcher.matches(&taken) && !matcher.matches(&refused), "{pattern}");
         }
+    }
+
+    #[test]
+    fn a_large_text_is_matched_as_its_value_is() {
+        let value =
+            json!({"rows": Vec::from_iter((0..3000).map(|id| json!({"id": id, "text": "x".repeat(90)})))});
+        let text = value.to_string();
+        for pattern in [
+            json!({"rows": {"$contains": {"id": 2999}, "$type": "array"}}),
+            json!({"rows": {"$not": {"$contains": {"id": 2999}}}}),
+            json!({"rows": {"$contains": {"id": 3000}}}),
+            json!({"rows": [{"id": 0}]}),
+            json!({"total": 1}),
+        ] {
+            let matcher = Matcher::new(&pattern).unwrap();
+            let [of_text, of_value] = [matcher.try_mismatch_in(&text), matcher.try_mismatch(&value)]
+                .map(|found| found.unwrap().map(|mismatch| mismatch.pointer));
+            assert_eq!(of_text, of_value, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_runs_away_is_no_match_and_no_mismatch() {
+        let negated = Matcher::new(&json!({"$not": {"$pattern": "^(a+)+$"}})).unwrap();
+
+        assert!(negated.try_mismatch(&json!("a".repeat(60) + "!")).is_err());
+        assert_eq!(negated.try_mismatch(&json!("aa!")), Ok(None));
     }
 
     #[test]

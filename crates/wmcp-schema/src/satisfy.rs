@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use crate::inputs::Field;
 use crate::matcher::{Condition, Form};
 use crate::scalars::{MAX_STRING_LENGTH, number};
+use crate::search::Expression;
 use crate::shape::{Kind, Shape, shapes};
 use crate::walk::Node;
 use crate::{Fill, InputMaker, Matcher, pattern};
@@ -115,7 +116,7 @@ impl<'a> InputMaker<'a> {
         for condition in conditions {
             match condition {
                 Condition::Contains(part) => spelled.insert(0, wmcp_types::json::plain(part.source())),
-                Condition::Pattern(source, _) => {
+                Condition::Pattern(Expression { source, .. }) => {
                     let spaced = crate::regex!(r"(^|[^\\])\.[*+]\??|\\s[*+?]?").replace_all(source, "$1 ");
                     let plainest = pattern::samples(&spaced, 1, self.seed).into_iter().next();
                     spelled.extend(plainest.into_iter().flat_map(|text| [text.trim().to_owned(), text]));

@@ -1,10 +1,14 @@
 //! One call of a tool, and what came of it.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::Effect;
+use crate::large::{self, JsonText};
 
 /// How a call ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -118,11 +122,14 @@ impl Navigation {
 }
 
 /// Everything that an agent would learn from a call. The observer never receives one.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Reply {
     pub status: Status,
     pub output: Value,
+    /// All of an output that is too large to be parsed. `output` is then its outline, and this is written in its place.
+    #[serde(skip)]
+    pub large_output: Option<JsonText>,
     /// The text that the tool returned, where `output` is only a reading of it, such as one that rounds a number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_text: Option<String>,
@@ -142,6 +149,31 @@ pub struct Reply {
     pub navigation: Option<Navigation>,
 }
 
+impl Serialize for Reply {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("status", &self.status)?;
+        match &self.large_output {
+            Some(whole) => fields.serialize_entry("output", whole)?,
+            None => fields.serialize_entry("output", &self.output)?,
+        }
+        if let Some(text) = &self.output_text {
+            fields.serialize_entry("outputText", text)?;
+        }
+        fields.serialize_entry("error", &self.error)?;
+        if let Some(bytes) = self.dropped_bytes {
+            fields.serialize_entry("droppedBytes", &bytes)?;
+        }
+        if !self.dialogs.is_empty() {
+            fields.serialize_entry("dialogs", &self.dialogs)?;
+        }
+        if let Some(navigation) = &self.navigation {
+            fields.serialize_entry("navigation", navigation)?;
+        }
+        fields.end()
+    }
+}
+
 impl Reply {
     pub fn completed(output: Value) -> Self {
         Self { output, ..Self::default() }
@@ -159,10 +191,35 @@ impl Reply {
         }
     }
 
+    pub fn of_large(output: JsonText) -> Self {
+        Self { output: large::outline(output.as_str()), large_output: Some(output), ..Self::default() }
+    }
+
+    /// All of the output, at the cost of parsing one that is large.
+    pub fn whole_output(&self) -> Cow<'_, Value> {
+        match &self.large_output {
+            Some(whole) => Cow::Owned(large::value_of(whole.as_str())),
+            None => Cow::Borrowed(&self.output),
+        }
+    }
+
+    /// With that as its `output`.
+    pub fn parsed(mut self) -> Self {
+        if let Some(whole) = self.large_output.take() {
+            self.output = large::value_of(whole.as_str());
+        }
+        self
+    }
+
+    pub fn replace_output(&mut self, output: Value) {
+        self.output = output;
+        self.large_output = None;
+    }
+
     /// With the output as the tool returned it.
     pub fn verbatim(mut self) -> Self {
         if let Some(text) = self.output_text.take() {
-            self.output = text.into();
+            self.replace_output(text.into());
         }
         self
     }

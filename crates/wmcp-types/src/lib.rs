@@ -13,6 +13,7 @@ mod finding;
 mod gate;
 mod improvement;
 pub mod json;
+pub mod large;
 mod listing;
 pub mod net;
 pub mod recording;

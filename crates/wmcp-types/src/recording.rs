@@ -64,7 +64,8 @@ pub struct FrameSnapshot {
     pub truncated: bool,
     /// `localStorage:key` or `sessionStorage:key`, and the value.
     pub storage: Vec<(String, String)>,
-    /// IndexedDB in Playwright's format. `None` when it could not be read.
+    /// IndexedDB in Playwright's format, but a large object store has its values as JSON in `text`.
+    /// `None` when it could not be read.
     pub databases: Option<Vec<Value>>,
     pub background: Background,
     /// Text that the observed call wrote into elements that are not visible.
@@ -78,7 +79,7 @@ pub struct FrameSnapshot {
 /// What the GET requests that a page has made are answered now.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct ServerData {
-    /// By address.
+    /// By address. A large one is its text.
     pub answers: Map<String, Value>,
     /// The addresses that failed, gave too much, or were one too many.
     pub unread: Vec<String>,

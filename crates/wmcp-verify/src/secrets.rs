@@ -106,6 +106,14 @@ impl Secrets {
         self.all().is_empty()
     }
 
+    /// Whether JSON text has any of them.
+    pub fn are_in(&self, json: &str) -> bool {
+        self.all().iter().any(|(value, _)| {
+            let written = Value::from(value.as_str()).to_string();
+            json.contains(&written[1..written.len() - 1])
+        })
+    }
+
     pub fn add_header(&mut self, name: &str, value: &str) {
         self.add("HEADER", name, value);
         // The token after `Bearer`, or one cookie of several, may be echoed alone.
@@ -173,7 +181,7 @@ impl Secrets {
 
     /// The report with no secret in any of its text.
     pub fn redact_report<R: Serialize + DeserializeOwned>(&self, report: R) -> R {
-        if self.is_empty() {
+        if self.is_empty() || serde_json::to_string(&report).is_ok_and(|json| !self.are_in(&json)) {
             return report;
         }
         let Ok(mut json) = serde_json::to_value(&report) else { return report };

@@ -103,6 +103,12 @@ impl<'b> Session<'b> {
     /// Sends the input unvalidated. With `is_last`, the call's timers are fired early, since no later call depends on them.
     /// A call that no server took, since the session had ended, is made again with a new one.
     pub async fn call(&mut self, step: &Step, is_last: bool) -> Result<CallResult, VerifyError> {
+        let result = self.call_unparsed(step, is_last).await?;
+        Ok(CallResult { reply: result.reply.parsed(), ..result })
+    }
+
+    /// The same for a result that is only written out. A large output stays in the reply's `large_output`.
+    pub async fn call_unparsed(&mut self, step: &Step, is_last: bool) -> Result<CallResult, VerifyError> {
         let (address, since) = (self.page.url(), self.page.timeline().now());
         let is_session_new = self.learned.is_none() && !self.options.lasting;
         let called = self.call_as_it_is(step, is_last).await;

@@ -1,4 +1,4 @@
-//! Every way in which a command can fail to tell. All of them exit 2.
+//! Every way in which a command can fail to tell. All of them exit 2, but for an interruption.
 
 use wmcp_evals::harness::HarnessError;
 use wmcp_evals::improve::ImproveError;
@@ -42,6 +42,10 @@ pub enum CliError {
     UnknownRule { id: String, nearest: Option<&'static str> },
     #[error("cannot start: {0}")]
     Runtime(std::io::Error),
+    #[error("cannot write to standard output: {0}")]
+    Output(String),
+    #[error("interrupted before it could finish. A call that was under way may have taken effect")]
+    Interrupted,
 }
 
 impl CliError {
@@ -62,7 +66,8 @@ impl CliError {
             Self::Inspector(error) => error.code(),
             Self::Collector(error) => error.code(),
             Self::Harness(_) => "bad-input",
-            Self::Store(_) => "file",
+            Self::Store(_) | Self::Output(_) => "file",
+            Self::Interrupted => "interrupted",
             Self::NotInRegistry(_) => "no-such-tool",
             Self::UnknownRule { .. } => "no-such-rule",
             Self::Runtime(_) | Self::Mcp(_) => "system",

@@ -11,10 +11,15 @@ mod setup;
 mod signals;
 
 use std::ffi::OsString;
+use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use tokio::runtime::Builder;
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+use wmcp_os::signals::EndingSignals;
 use wmcp_types::Outcome;
 
 use crate::commands::Cli;
@@ -22,6 +27,8 @@ use crate::error::CliError;
 
 /// Schemas and replies may be nested a thousand levels deep, and they are walked recursively.
 const STACK_BYTES: usize = 64 << 20;
+
+const LAST_WORDS: Duration = Duration::from_millis(500);
 
 const PASSED: u8 = 0;
 const FAILED: u8 = 1;
@@ -31,10 +38,39 @@ const INTERRUPTED: u8 = 130;
 /// Runs a command line, whose first word is the program's name. One that is wrong, or that asks for help,
 /// ends the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let arguments = Vec::from_iter(arguments);
-    let work = move || exit_code(&Cli { arguments: arguments.clone(), ..Cli::from_words(arguments) });
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
-    ExitCode::from(worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(COULD_NOT_TELL))
+    wmcp_os::process::return_large_blocks();
+    ExitCode::from(supervised(Vec::from_iter(arguments)).unwrap_or_else(|error| {
+        output::error(&CliError::Runtime(error), false);
+        COULD_NOT_TELL
+    }))
+}
+
+/// The command gets a thread of its own, and this one waits for it and for signals.
+fn supervised(arguments: Vec<OsString>) -> io::Result<u8> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let ending = runtime.block_on(async {
+        let signals = EndingSignals::listen()?;
+        let (parsed, prints_json) = oneshot::channel();
+        let (done, exit) = oneshot::channel();
+        let work = move || {
+            let cli = Cli { arguments: arguments.clone(), ..Cli::from_words(arguments) };
+            let _ = parsed.send(cli.prints_errors_as_json());
+            let _ = done.send(exit_code(&cli));
+        };
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;
+        let code = tokio::select! {
+            code = exit => code.unwrap_or(COULD_NOT_TELL),
+            () = signals::supervise(signals) => INTERRUPTED,
+        };
+        if code == INTERRUPTED {
+            let tell = move || output::error(&CliError::Interrupted, prints_json.blocking_recv() == Ok(true));
+            // Nobody may be reading.
+            let _ = timeout(LAST_WORDS, spawn_blocking(tell)).await;
+        }
+        Ok(code)
+    });
+    runtime.shutdown_background();
+    ending
 }
 
 fn exit_code(cli: &Cli) -> u8 {
@@ -69,5 +105,6 @@ fn execute(cli: &Cli) -> Result<Option<Outcome>, CliError> {
     };
     // A read of standard input cannot be interrupted.
     runtime.shutdown_timeout(Duration::from_millis(if is_server { 50 } else { 5000 }));
-    ending.transpose()
+    let outcome = ending.transpose()?;
+    outcome.map(|outcome| output::check().map(|()| outcome)).transpose()
 }

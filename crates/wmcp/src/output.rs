@@ -1,19 +1,55 @@
-//! Results go to standard output, and everything else to standard error. A closed pipe is no error.
+//! Results go to standard output, and everything else to standard error.
 //! Neither gets a value that a template has read from the environment.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use wmcp_report::terminal;
+use wmcp_report::{Layout, terminal};
 use wmcp_verify::Secrets;
 
 use crate::error::CliError;
 use crate::flags::Common;
 
+/// What a pipe holds. A result that fits is written at once, and so before `head` can have gone.
+const PIPE_BYTES: usize = 1 << 16;
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
+/// Why a result could not be printed. The command goes on to save its files, and then fails.
+static FAILURE: OnceLock<String> = OnceLock::new();
+
+fn to_stdout(write: impl FnOnce() -> io::Result<()>) {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
+    if FAILURE.get().is_none()
+        && let Err(error) = write().and_then(|()| io::stdout().flush())
+    {
+        let _ = FAILURE.set(match error.kind() {
+            ErrorKind::BrokenPipe => "the program that read it has closed it".into(),
+            _ => error.to_string(),
+        });
+    }
+}
+
+/// Fails if a result could not be printed. A command that prints many asks after each.
+pub fn check() -> Result<(), CliError> {
+    FAILURE.get().map_or(Ok(()), |cause| Err(CliError::Output(cause.clone())))
+}
+
 pub fn print(text: &str) {
-    let mut stdout = anstream::stdout().lock();
-    let _ = stdout.write_all(Secrets::default().redact(text).as_bytes()).and_then(|()| stdout.flush());
+    let text = Secrets::default().redact(text);
+    to_stdout(|| anstream::stdout().lock().write_all(text.as_bytes()));
+}
+
+/// Prints clap's help, or its objection, and ends the process.
+pub fn exit_with(usage: &clap::Error) -> ! {
+    if usage.use_stderr() {
+        usage.exit();
+    }
+    to_stdout(|| usage.print());
+    let printed = check().inspect_err(|failure| error(failure, false));
+    std::process::exit(if printed.is_ok() { crate::PASSED } else { crate::COULD_NOT_TELL }.into())
 }
 
 pub fn note(text: &str) {
@@ -30,24 +66,28 @@ pub fn complain(message: &str) {
 }
 
 pub fn print_json(result: &impl Serialize) {
-    // A large result is not copied unless it must be.
-    let text = if Secrets::default().is_empty() {
-        wmcp_report::json_of(result)
-    } else {
-        wmcp_report::json_of(&redacted(result))
-    };
-    let _ = writeln!(std::io::stdout(), "{}", text.expect("the keys of a result are strings"));
+    write_json(result, Layout::Indented);
 }
 
-fn redacted(result: &impl Serialize) -> Value {
-    let mut json = json!(result);
-    Secrets::default().redact_result(&mut json);
-    json
+/// A large result is not copied unless it holds a secret.
+fn write_json(result: &impl Serialize, layout: Layout) {
+    let secrets = Secrets::default();
+    to_stdout(|| {
+        let mut stdout = BufWriter::with_capacity(PIPE_BYTES, io::stdout().lock());
+        if !secrets.is_empty() && secrets.are_in(&serde_json::to_string(result)?) {
+            let mut redacted = json!(result);
+            secrets.redact_result(&mut redacted);
+            wmcp_report::write_json(&mut stdout, &redacted, layout)?;
+        } else {
+            wmcp_report::write_json(&mut stdout, result, layout)?;
+        }
+        stdout.flush()
+    });
 }
 
 /// JSON in a pipe and text in a terminal, as agent-webmcp has it, unless a flag says which.
 pub fn wants_json(common: &Common) -> bool {
-    common.json || !(common.plain || std::io::stdout().is_terminal())
+    common.json || !(common.plain || io::stdout().is_terminal())
 }
 
 pub fn print_either(as_json: bool, result: &impl Serialize, text: &str) {
@@ -55,7 +95,7 @@ pub fn print_either(as_json: bool, result: &impl Serialize, text: &str) {
 }
 
 pub fn print_json_line(result: &impl Serialize) {
-    let _ = writeln!(std::io::stdout(), "{}", wmcp_report::json_line(&redacted(result)));
+    write_json(result, Layout::Line);
 }
 
 /// Shows a file or a URL in the user's own program for it.
@@ -67,7 +107,9 @@ pub fn open(what: &str) {
 
 pub fn error(error: &CliError, as_json: bool) {
     complain(&error.to_string());
-    if as_json {
+    // A partial result says itself that it is one.
+    let is_told = matches!(error, CliError::Interrupted) && HAS_PRINTED.load(Ordering::Relaxed);
+    if as_json && !is_told {
         print_json(&error_json(error));
     }
 }

@@ -1,46 +1,76 @@
 //! Ends work on a signal, such as Ctrl-C.
+//!
+//! The signals are heard on a thread that does no work, so wmcp ends whatever its command is stuck in.
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use wmcp_os::process::ending_signal;
+use tokio::time::{sleep, timeout};
+use wmcp_os::signals::EndingSignals;
 
-/// How long a command gets to write its partial report.
+/// How long a command gets to write its partial report, and a server to close.
 const GRACE: Duration = Duration::from_secs(15);
-
+/// A command that takes longer to end its browser and remove its profile is stuck.
+const CLEAN_UP: Duration = Duration::from_secs(2);
 /// A signal that follows so soon is the same one, sent to the process and then to its group, as `timeout` does.
 const ECHO: Duration = Duration::from_millis(100);
 
-static INTERRUPTED: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    #[default]
+    Working,
+    /// After the first signal.
+    Concluding,
+    /// After the second, or when the time to conclude is up.
+    Ending,
+}
 
-/// Like [`until_signal`], but a command that awaits [`interruption`] may conclude first. A second signal ends it at once.
-pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
-    let mut command = std::pin::pin!(command);
-    let ending = until_signal(&mut command).await;
-    if ending.is_none() && INTERRUPTED.receiver_count() > 0 {
-        INTERRUPTED.send_replace(true);
-        if tokio::time::timeout(ECHO, &mut command).await.is_err() {
-            let _ = tokio::time::timeout(GRACE, until_signal(command)).await;
-        }
+static STAGE: LazyLock<watch::Sender<Stage>> = LazyLock::new(watch::Sender::default);
+/// Has a subscriber for each that awaits [`interruption`].
+static CONCLUDERS: LazyLock<watch::Sender<()>> = LazyLock::new(watch::Sender::default);
+
+async fn reached(stage: Stage) {
+    let _ = STAGE.subscribe().wait_for(|present| *present >= stage).await;
+}
+
+/// Passes signals on to the command. Returns when that has had its time, and must be left behind.
+pub async fn supervise(mut signals: EndingSignals) {
+    signals.next().await;
+    if CONCLUDERS.receiver_count() > 0 {
+        STAGE.send_replace(Stage::Concluding);
+        sleep(ECHO).await;
+        while timeout(Duration::ZERO, signals.next()).await.is_ok() {}
+        let _ = timeout(GRACE, signals.next()).await;
     }
-    ending
+    STAGE.send_replace(Stage::Ending);
+    sleep(CLEAN_UP).await;
+}
+
+/// `None` after a signal. Dropping the command ends its browser and removes its profile.
+pub async fn run_command<T>(command: impl Future<Output = T>) -> Option<T> {
+    tokio::select! {
+        biased;
+        () = reached(Stage::Ending) => None,
+        done = command => (!was_interrupted()).then_some(done),
+    }
 }
 
 /// Returns after a signal. A command that awaits this gets time to conclude.
 pub async fn interruption() {
-    let _ = INTERRUPTED.subscribe().wait_for(|is_interrupted| *is_interrupted).await;
+    let _concluder = CONCLUDERS.subscribe();
+    reached(Stage::Concluding).await;
 }
 
 pub fn was_interrupted() -> bool {
-    *INTERRUPTED.borrow()
+    *STAGE.borrow() > Stage::Working
 }
 
-/// `None` after a signal. Dropping the work ends its browser and removes its profile.
+/// `None` after a signal.
 pub async fn until_signal<T>(work: impl Future<Output = T>) -> Option<T> {
     tokio::select! {
         biased;
-        () = ending_signal() => None,
+        () = interruption() => None,
         done = work => Some(done),
     }
 }

@@ -76,7 +76,7 @@ impl Page {
         options: CallOptions,
     ) -> Result<Reply, BrowserError> {
         let reply = self.start_call(tool, input, options).await?.supervise().await;
-        self.shared.browser.connection.check().map(|()| reply)
+        self.shared.browser.connection.check().map(|()| reply.parsed())
     }
 
     pub async fn start_call<'a>(
@@ -247,8 +247,7 @@ impl Call<'_> {
                 Reply::completed(Value::Null)
             }
             Ending::Left(answer) => Box::pin(self.navigated(answer)).await,
-            Ending::Answered(Answer::Returned(output)) => Reply::completed(output),
-            Ending::Answered(Answer::ReturnedText { text, parsed }) => Reply::of_text(text, parsed),
+            Ending::Answered(Answer::Returned(reply)) => *reply,
             Ending::Answered(Answer::Oversized(bytes)) => {
                 let (size, limit) = (bytes.div_ceil(1 << 20), MAX_REPLY_BYTES >> 20);
                 let error = format!(
@@ -291,7 +290,7 @@ impl Call<'_> {
                 .map(|(answer, _)| answer);
         }
         let output = match answer {
-            Some(Answer::Returned(output)) => output,
+            Some(Answer::Returned(reply)) => reply.parsed().output,
             _ if self.is_unsubmitted() => {
                 return Reply::ended(Status::Cancelled, "the page was left, and the form was not submitted");
             }

@@ -63,8 +63,7 @@ pub(super) fn note_call(state: &mut State, id: String, frame: String, tool: Stri
 pub(super) fn note_answer(state: &mut State, id: &str, answer: Answer) {
     let Some(call) = state.foreign_calls.iter_mut().find(|call| call.id == id) else { return };
     call.reply.get_or_insert(match answer {
-        Answer::Returned(output) => Reply::completed(output),
-        Answer::ReturnedText { text, parsed } => Reply::of_text(text, parsed),
+        Answer::Returned(reply) => *reply,
         Answer::Oversized(bytes) => Reply {
             dropped_bytes: Some(bytes),
             ..Reply::ended(Status::Completed, "the reply was too large to keep")

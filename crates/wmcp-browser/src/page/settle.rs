@@ -248,7 +248,7 @@ impl Page {
             let stepwise = matches!(goal, Goal::Call(_))
                 && settled.glimpses.len() < if self.shared.options.frugal { 1 } else { MAX_GLIMPSES };
             if stepwise {
-                settled.glimpses.extend(self.snapshot(false).await.ok());
+                settled.glimpses.extend(self.glimpse().await);
             }
             let reach = if is_call { FORWARDED_TIMERS_MS } else { AWAITED_TIMERS_MS };
             let fired = self

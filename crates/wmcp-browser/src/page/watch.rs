@@ -83,7 +83,7 @@ impl Page {
         let mut glimpses = Vec::new();
         while tokio::time::Instant::now() + IDLE_GLIMPSE < end {
             tokio::time::sleep(IDLE_GLIMPSE).await;
-            glimpses.extend(self.snapshot(false).await.ok());
+            glimpses.extend(self.glimpse().await);
         }
         tokio::time::sleep_until(end).await;
         if span > IDLE_QUIET_PAGE {
@@ -117,10 +117,19 @@ impl Page {
 
     /// What the page holds now. Reading IndexedDB is the slow part.
     pub async fn snapshot(&self, with_databases: bool) -> Result<Snapshot, BrowserError> {
+        self.read(with_databases, true).await
+    }
+
+    /// What it shows now, without its storage.
+    pub(super) async fn glimpse(&self) -> Option<Snapshot> {
+        self.read(false, false).await.ok()
+    }
+
+    async fn read(&self, with_databases: bool, with_storage: bool) -> Result<Snapshot, BrowserError> {
         let (frames, cookies) = tokio::join!(
             self.run_everywhere::<FrameSnapshot>(
                 "snapshot",
-                json!([with_databases, self.shared.options.ignored_selectors])
+                json!([with_databases, with_storage, self.shared.options.ignored_selectors])
             ),
             self.storage().cookies()
         );

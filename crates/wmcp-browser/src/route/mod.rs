@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use wmcp_types::Tool;
+use wmcp_types::large::JsonText;
+use wmcp_types::{Reply, Tool};
 
 pub(crate) use self::native::NativeRoute;
 pub(crate) use self::through_page::PageRoute;
@@ -45,17 +46,22 @@ pub(crate) enum RouteEvent {
 }
 
 pub(crate) enum Answer {
-    Returned(Value),
-    /// It returned text, which Chromium read as JSON.
-    ReturnedText {
-        text: String,
-        parsed: Value,
-    },
+    Returned(Box<Reply>),
     Oversized(usize),
     Threw(Thrown),
     /// The browser ended the call with this text; no code of the tool threw.
     Failed(String),
     Cancelled(String),
+}
+
+impl Answer {
+    pub fn returned(output: Value) -> Self {
+        Self::Returned(Box::new(Reply::completed(output)))
+    }
+
+    pub fn returned_large(output: &str) -> Self {
+        Self::Returned(Box::new(Reply::of_large(JsonText::new(output))))
+    }
 }
 
 pub(crate) enum Thrown {

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use wmcp_types::{Source, Tool, ToolKind};
+use wmcp_types::{Source, Tool, ToolKind, large};
 
 use super::{
     Answer, Invocation, MAX_REPLY_BYTES, OWN_SCRIPT, Place, Route, RouteEvent, Thrown, without_own_frames,
@@ -41,7 +41,7 @@ impl Route for NativeRoute {
             }),
             "WebMCP.toolResponded" => Some(RouteEvent::Answered {
                 invocation: text(&event.params, "invocationId").into(),
-                answer: read_answer(event.params.take(), event.size),
+                answer: read_answer(event.params.take(), event.large_output, event.size),
             }),
             _ => None,
         }
@@ -115,11 +115,14 @@ fn read_tool(tool: &Value) -> Tool {
     }
 }
 
-fn read_answer(mut response: Value, size: usize) -> Answer {
+fn read_answer(mut response: Value, large_output: Option<&str>, size: usize) -> Answer {
     let error_text = text(&response, "errorText").to_owned();
     match (text(&response, "status"), response.get("exception")) {
         ("Completed", _) if size > MAX_REPLY_BYTES => Answer::Oversized(size),
-        ("Completed", _) => Answer::Returned(read_output(take(&mut response, "/output"))),
+        ("Completed", _) => match large_output {
+            Some(output) => read_large_output(output),
+            None => Answer::returned(read_output(take(&mut response, "/output"))),
+        },
         ("Canceled", _) => Answer::Cancelled(error_text),
         (_, Some(thrown)) if thrown.is_object() => Answer::Threw(read_thrown(thrown)),
         _ => Answer::Failed(error_text),
@@ -127,9 +130,17 @@ fn read_answer(mut response: Value, size: usize) -> Answer {
 }
 
 /// Chromium 156 cannot parse JSON whose only characters beyond ASCII are Latin-1, such as `é`, and sends its text.
+fn latin_text(output: &Value) -> Option<&str> {
+    output.as_str().filter(|text| !text.is_ascii() && text.chars().all(|character| character <= '\u{ff}'))
+}
+
 fn read_output(output: Value) -> Value {
-    let is_latin = |text: &&str| !text.is_ascii() && text.chars().all(|character| character <= '\u{ff}');
-    output.as_str().filter(is_latin).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output)
+    latin_text(&output).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output)
+}
+
+fn read_large_output(output: &str) -> Answer {
+    let decoded = if output.starts_with('"') { large::value_of(output) } else { Value::Null };
+    Answer::returned_large(latin_text(&decoded).filter(|text| large::is_container(text)).unwrap_or(output))
 }
 
 fn read_thrown(thrown: &Value) -> Thrown {

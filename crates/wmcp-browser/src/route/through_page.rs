@@ -54,7 +54,8 @@ impl Route for PageRoute {
         }
         let sender = (Arc::clone(session), params["executionContextId"].as_u64()?);
         let frame = lock(&self.worlds).iter().find(|(_, world)| **world == sender)?.0.clone();
-        let mut message = wmcp_types::json::parse(text(params, "payload")).ok()?;
+        let (mut message, large_output) =
+            wmcp_types::large::parse_around(text(params, "payload"), "/output").ok()?;
         let place = || Place { frame: frame.clone(), id: None };
         let listed = |field: &str| message[field].as_array().into_iter().flatten();
         Some(match text(&message, "type") {
@@ -70,7 +71,10 @@ impl Route for PageRoute {
                 let error = text(&message, "error").to_owned();
                 let answer = match ending {
                     "returned" if event.size > MAX_REPLY_BYTES => Answer::Oversized(event.size),
-                    "returned" => Answer::Returned(take(&mut message, "/output")),
+                    "returned" => match large_output {
+                        Some(output) => Answer::returned_large(output),
+                        None => Answer::returned(take(&mut message, "/output")),
+                    },
                     "cancelled" => Answer::Cancelled(error),
                     "failed" => Answer::Failed(error),
                     _ => Answer::Threw(Thrown::Text(error)),

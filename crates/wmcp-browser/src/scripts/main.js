@@ -85,10 +85,15 @@ const commands = {
     return native.Promise.race([frames, pause(FRAME_FALLBACK_MS)]);
   },
   fastForward: (horizon, options) => fastForward(settlingSince + horizon, options),
-  async snapshot(/** @type {boolean} */ withDatabases, /** @type {string[]} */ ignored) {
+  /**
+   * @param {boolean} withDatabases
+   * @param {boolean} withStorage
+   * @param {string[]} ignored
+   */
+  async snapshot(withDatabases, withStorage, ignored) {
     const databases = withDatabases ? await currentDatabases() : [];
     flushChanges();
-    const storage = [...readWebStorage()];
+    const storage = withStorage ? [...readWebStorage()] : [];
     const work = { background: backgroundWork(), hiddenWrites: hiddenWrites(), ...describeUnseen() };
     return { url: location.href, ...currentDocument(ignored), storage, databases, ...work };
   },

@@ -66,7 +66,9 @@ async function readAgain(url) {
   const response = await nativeFetch(url, { cache: "no-store", headers: pageReads.get(url), signal });
   if ([404, 410].includes(response.status)) return [[url, null]];
   const text = await response.text();
-  return response.ok && text.length <= MAX_READ_LENGTH ? [[url, JSON.parse(text)]] : [];
+  if (!response.ok || text.length > MAX_READ_LENGTH) return [];
+  const data = JSON.parse(text);
+  return [[url, text.length > LARGE_LENGTH ? text : data]];
 }
 
 /**

@@ -4,13 +4,15 @@
  * @typedef {{ key?: any, keyEncoded?: any, value?: any, valueEncoded?: any }} StoredRecord
  * @typedef {{ keyPath?: string, keyPathArray?: string[] }} KeyPath
  * @typedef {KeyPath & { name: string, unique: boolean, multiEntry: boolean }} StoredIndex
- * @typedef {KeyPath & { name: string, autoIncrement: boolean, indexes: StoredIndex[], records: StoredRecord[], tooLarge?: boolean }} Store
+ * @typedef {KeyPath & { name: string, autoIncrement: boolean, indexes: StoredIndex[], records: StoredRecord[], tooLarge?: boolean, text?: string }} Store
  * @typedef {{ name: string, version: number, stores: Store[] }} Database
  * @typedef {{ name: string, value: string }} Entry
  * @typedef {{ localStorage?: Entry[], sessionStorage?: Entry[], indexedDB?: Database[] }} OriginState
  */
 
 const MAX_RECORDS = 50_000;
+/** Longer JSON is sent as text, which wmcp never parses whole. `large/mod.rs` has the same limit. */
+const LARGE_LENGTH = 256 << 10;
 const DISK_IMAGE_BYTES = 1_000_000;
 const DATABASE_DEADLINE_MS = 6000;
 // Taken before they are wrapped, so reading is not counted as the page's work.
@@ -95,7 +97,7 @@ function plainData(value, depth = 0) {
 
 /**
  * @param {IDBObjectStore} store
- * @param {number} [limit] A store with this many records is marked, and given with none.
+ * @param {number} [limit] A store with this many records is marked, and given with none. A large one is given as text.
  * @returns {Promise<Store>}
  */
 async function readStore(store, limit) {
@@ -106,7 +108,19 @@ async function readStore(store, limit) {
   const described = { name: store.name, autoIncrement: store.autoIncrement, ...keyPathOf(store.keyPath), indexes };
   const keys = await resultOf(store.getAllKeys(null, limit));
   if (keys.length === limit) return { ...described, records: [], tooLarge: true };
-  return { ...described, records: await readRecords(store, keys) };
+  const records = await readRecords(store, keys);
+  const text = limit === undefined ? "" : native.stringify(wholeOf(store, records));
+  return text.length > LARGE_LENGTH ? { ...described, records: [], text } : { ...described, records };
+}
+
+/**
+ * The values of a store as one: by key where the keys are names, and otherwise as a list.
+ * @param {IDBObjectStore} store
+ * @param {StoredRecord[]} records
+ */
+function wholeOf(store, records) {
+  const hasNames = store.keyPath === null && records.every(({ key }) => typeof key === "string");
+  return hasNames ? Object.fromEntries(records.map(({ key, value }) => [key, value])) : records.map(({ value }) => value);
 }
 
 /**

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use serde_json::Value;
+use wmcp_types::large::{self, Piece, pieces};
+use wmcp_types::{Reply, json};
 
 use crate::route::Answer;
 
@@ -13,15 +15,14 @@ const FOR_EMPTY_TEXT: &str = "Operation succeeded";
 
 /// The page tells of each text just before Chromium answers with it.
 #[derive(Default)]
-pub(crate) struct ReturnedTexts(VecDeque<(String, Value)>);
+pub(crate) struct ReturnedTexts(VecDeque<String>);
 
 impl ReturnedTexts {
     pub fn note(&mut self, text: String) {
-        let parsed = if text.is_empty() { Ok(FOR_EMPTY_TEXT.into()) } else { wmcp_types::json::parse(&text) };
         if self.0.len() == KEPT_TEXTS {
             self.0.pop_front();
         }
-        self.0.extend(parsed.ok().map(|parsed| (text, parsed)));
+        self.0.push_back(text);
     }
 
     pub fn clear(&mut self) {
@@ -30,13 +31,36 @@ impl ReturnedTexts {
 
     /// The answer with the text that it was made from, if there is one.
     pub fn restore(&mut self, answer: Answer) -> Answer {
-        let Answer::Returned(output) = &answer else { return answer };
-        let place = self.0.iter().position(|(_, parsed)| is_alike(parsed, output));
-        match place.and_then(|place| self.0.remove(place)) {
-            Some((text, parsed)) => Answer::ReturnedText { text, parsed },
-            None => answer,
-        }
+        let Answer::Returned(reply) = answer else { return answer };
+        let place = self.0.iter().position(|text| match &reply.large_output {
+            Some(whole) => is_alike_text(text.trim(), whole.as_str()),
+            None => read(text).is_some_and(|parsed| is_alike(&parsed, &reply.output)),
+        });
+        let Some(text) = place.and_then(|place| self.0.remove(place)) else { return Answer::Returned(reply) };
+        Answer::Returned(Box::new(if reply.large_output.is_some() {
+            Reply { output_text: json::has_long_number(&text).then_some(text), ..*reply }
+        } else {
+            let parsed = read(&text).unwrap_or_default();
+            Reply::of_text(text, parsed)
+        }))
     }
+}
+
+/// What Chromium makes of a text, but for its rounding.
+fn read(text: &str) -> Option<Value> {
+    if text.is_empty() { Some(FOR_EMPTY_TEXT.into()) } else { json::parse(text).ok() }
+}
+
+/// Like [`is_alike`], with a long list or object taken piece by piece.
+fn is_alike_text(one: &str, other: &str) -> bool {
+    if !large::is_large(other) || !other.starts_with(['[', '{']) {
+        return is_alike(&large::value_of(one), &large::value_of(other));
+    }
+    let mut others = pieces(other);
+    let is_next = |own: Piece<'_>| {
+        others.next().is_some_and(|other| own.name() == other.name() && is_alike_text(own.value, other.value))
+    };
+    pieces(one).all(is_next) && others.next().is_none()
 }
 
 /// Equal but for the rounding of numbers.
@@ -64,18 +88,18 @@ mod tests {
     #[test]
     fn texts_that_round_alike_go_to_their_answers_in_order() {
         let mut texts = ReturnedTexts::default();
-        for text in ["[9007199254740993]", "1.10", "[9007199254740992]"] {
+        for text in ["[9007199254740993]", "1.10", "[9007199254740992.5]"] {
             texts.note(text.into());
         }
-        let mut restored = |output| match texts.restore(Answer::Returned(output)) {
-            Answer::ReturnedText { text, .. } => Some(text),
+        let mut restored = |output| match texts.restore(Answer::returned(output)) {
+            Answer::Returned(reply) => reply.verbatim().output.as_str().map(str::to_owned),
             _ => None,
         };
         let rounded = json!([9_007_199_254_740_992.0]);
 
         assert_eq!(restored(json!(7)), None);
         assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740993]");
-        assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740992]");
+        assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740992.5]");
         assert_eq!(restored(rounded), None);
         assert_eq!(restored(json!(1.1)).unwrap(), "1.10");
     }

@@ -38,10 +38,7 @@ fn at<E: ToString>(path: &Path) -> impl Fn(E) -> HarnessError {
 }
 
 fn write(path: &Path, text: &str) -> Result<(), HarnessError> {
-    path.parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, text))
-        .map_err(at(path))
+    wmcp_os::disk::replace(path, text.as_bytes()).map_err(at(path))
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<(), HarnessError> {

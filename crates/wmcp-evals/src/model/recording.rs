@@ -92,8 +92,7 @@ impl Recording {
                 secrets.redact_json(copies);
             }
         }
-        let written =
-            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, format!("{json:#}\n")));
+        let written = wmcp_os::disk::replace(&path, format!("{json:#}\n").as_bytes());
         written.map_err(|error| problem(&path, format!("cannot be written: {error}")))
     }
 }

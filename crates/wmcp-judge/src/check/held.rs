@@ -5,7 +5,7 @@ use wmcp_types::json::{leaves, plain};
 
 use super::case::Case;
 use super::variants::Variant;
-use crate::state::{Edit, Field, Kind, Step, fields, is_same, same_name};
+use crate::state::{Field, Kind, Step, fields, is_same, same_name};
 
 /// Whether the state was already as the variant's work would be with the call's own value.
 pub(super) fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
@@ -17,7 +17,7 @@ pub(super) fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
         let before = root.and_then(|root| root.before.as_ref()).unwrap_or(&Value::Null);
         let has_own = |value: &Value| leaves(value).iter().any(|(_, leaf)| is_same(own, leaf));
         let ways = own_ways(&edit.steps, &variant.field.value, own);
-        let at = |steps: &[Step]| before.pointer(&Edit::pointer(steps));
+        let at = |steps: &[Step]| root?.before_at(steps);
         match (edit.kind(), &edit.after) {
             (Kind::Removed, _) | (_, None) => false,
             (_, Some(_)) if !edit.is_data() => {

@@ -16,6 +16,7 @@ pub use self::convention::{Convention, Marker};
 pub(crate) use self::likeness::{own_words, same_wording};
 use self::prose::Sense;
 use self::wrappers::unwrap;
+pub use self::wrappers::unwrapped_texts;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Reading {

@@ -1,6 +1,9 @@
 //! Takes a reply out of its wrappers: MCP content, JSON in text, and `result` envelopes.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
+use wmcp_types::large;
 use wmcp_types::text::listed;
 
 use super::Question;
@@ -30,6 +33,40 @@ pub(crate) fn unwrap(output: &Value) -> Body {
     let mut body = Body::default();
     body.take(output, 0);
     body
+}
+
+/// The same of a large output, with each part as JSON text.
+pub fn unwrapped_texts(output: &str) -> Vec<Cow<'_, str>> {
+    if !large::is_large(output) {
+        return unwrap(&large::value_of(output)).parts.iter().map(|part| part.to_string().into()).collect();
+    }
+    if output.starts_with('"') {
+        let decoded = large::value_of(output);
+        let Some(inner) = decoded.as_str().map(unfenced).filter(|inner| large::is_container(inner)) else {
+            return vec![output.into()];
+        };
+        return unwrapped_texts(inner.trim()).into_iter().map(|part| part.into_owned().into()).collect();
+    }
+    let inside: Vec<&str> = match &large::outline(output) {
+        Value::Object(fields) if is_mcp_result(fields) => {
+            let blocks = large::at(output, "/content").into_iter().flat_map(large::pieces);
+            let texts = blocks.filter_map(|block| large::at(block.value, "/text"));
+            large::at(output, "/structuredContent").into_iter().chain(texts).collect()
+        }
+        Value::Object(fields) if let Some((name, _)) = enveloped(fields) => {
+            Vec::from_iter(large::at(output, &format!("/{name}")))
+        }
+        _ => return vec![output.into()],
+    };
+    inside.into_iter().flat_map(unwrapped_texts).collect()
+}
+
+/// The field that holds all of an answer, as `result` does in JSON-RPC.
+fn enveloped(fields: &Map<String, Value>) -> Option<(&String, &Value)> {
+    let mut inner =
+        fields.iter().filter(|(name, _)| !listed("jsonrpc id", name) || !fields.contains_key("jsonrpc"));
+    let only = inner.next().filter(|_| inner.next().is_none());
+    only.filter(|(name, value)| value.is_object() && listed(ENVELOPE_FIELDS, name))
 }
 
 /// The message in the JSON-LD of the page that a form went to.
@@ -77,17 +114,7 @@ impl Body {
                     }
                 }
             }
-            Value::Object(fields) => {
-                let mut inner = fields
-                    .iter()
-                    .filter(|(name, _)| !listed("jsonrpc id", name) || !fields.contains_key("jsonrpc"));
-                match (inner.next(), inner.next()) {
-                    (Some((name, inner @ Value::Object(_))), None) if listed(ENVELOPE_FIELDS, name) => {
-                        self.take(inner, depth + 1)
-                    }
-                    _ => self.parts.push(value.clone()),
-                }
-            }
+            Value::Object(fields) if let Some((_, inner)) = enveloped(fields) => self.take(inner, depth + 1),
             Value::Null => {}
             _ => self.parts.push(value.clone()),
         }

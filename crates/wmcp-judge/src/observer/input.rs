@@ -57,19 +57,23 @@ impl<'a> InputValues<'a> {
         let frames = || page.frames.iter();
         let shown = frames().flat_map(|frame| &frame.facts).map(|fact| fact.value.to_lowercase());
         let stored = frames().flat_map(|frame| &frame.storage).map(|(_, text)| text.to_lowercase());
-        let other = frames()
-            .map(|frame| format!("{} {}", frame.url, serde_json::json!(frame.databases)).to_lowercase());
-        let texts: Vec<String> = shown
-            .chain(stored)
-            .chain(other)
-            .chain(page.cookies.iter().map(|cookie| cookie.value.to_lowercase()))
-            .collect();
-        let is_held = |(_, value, own): &(&str, &Value, String)| {
-            !(value.is_string() || value.is_number())
-                || own.is_empty()
-                || texts.iter().any(|text| contains_word(text, &own.to_lowercase()))
-        };
-        !self.is_empty() && self.values.iter().all(is_held)
+        let other = frames().map(|frame| {
+            format!("{} {}", frame.url, serde_json::to_string(&frame.databases).unwrap_or_default())
+                .to_lowercase()
+        });
+        let cookies = page.cookies.iter().map(|cookie| cookie.value.to_lowercase());
+        let telling = self
+            .values
+            .iter()
+            .filter(|(_, value, own)| (value.is_string() || value.is_number()) && !own.is_empty());
+        let mut lacking: Vec<String> = telling.map(|(.., own)| own.to_lowercase()).collect();
+        let mut texts = shown.chain(stored).chain(other).chain(cookies);
+        while !lacking.is_empty()
+            && let Some(text) = texts.next()
+        {
+            lacking.retain(|own| !contains_word(&text, own));
+        }
+        !self.is_empty() && lacking.is_empty()
     }
 
     /// Whether `text` is exactly one of the input's values.

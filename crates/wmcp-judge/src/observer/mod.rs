@@ -25,7 +25,7 @@ pub use self::noise::{IgnoredNoise, Noise};
 pub use self::place::{Area, Aspect, ElementPlace, Endpoint, Place, Store, StoredPlace};
 pub use self::served::Served;
 pub(crate) use self::stored::{is_tracking, may_be_bookkeeping, watched_changes};
-pub(crate) use self::stores::roots as stored_roots;
+pub(crate) use self::stores::Compared as ComparedStores;
 use crate::recording::{Recording, Time};
 use crate::state::shortened_start;
 
@@ -74,6 +74,15 @@ pub struct Observation {
 }
 
 pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observation {
+    observe_with_stores(observed, call, noise).0
+}
+
+/// Also gives the stores that it compared, if the page could be read after the call.
+pub(crate) fn observe_with_stores(
+    observed: &Observed,
+    call: Call<'_>,
+    noise: &Noise,
+) -> (Observation, Option<ComparedStores>) {
     let Observed { before, glimpses, after, .. } = observed;
     let input = InputValues::of(call.input);
     let sent::Sent { mut changes, held_back, confirmed } = sent::changes(&observed.requests, &input, noise);
@@ -82,8 +91,11 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
     if observed.requests.iter().any(|request| request.too_large && !request.background && !request.beacon) {
         gaps.push("the body of a request or of its answer could not be read".into());
     }
-    if let Some(after) = after {
-        changes.extend(stored::changes(before, after, &input, noise, call.ended_at));
+    let compared = after.as_ref().map(|after| ComparedStores::of(before, after, call.input));
+    if let Some((after, compared)) = after.as_ref().zip(compared.as_ref()) {
+        changes.extend(stored::changes(compared, [before, after], &input, noise, call.ended_at));
+        let partial = compared.partial().iter().filter(|store| !noise.ignores_store(store));
+        gaps.extend(partial.map(too_many_changes));
         changes.extend(shown::changes(before, glimpses, after, &input, call.is_form, noise));
         gaps.extend(unread_parts(before, after).map(str::to_owned));
         let unread: BTreeSet<String> =
@@ -112,7 +124,7 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
     let frames = || after.iter().flat_map(|after| &after.frames);
     let asked_server = observed.fetched.iter().any(|url| sent::url_carries(url, &input));
     let unseen_act = frames().flat_map(|frame| &frame.unseen_acts).next().cloned();
-    Observation {
+    let observation = Observation {
         changes,
         gaps,
         blind_spots,
@@ -125,7 +137,12 @@ pub fn observe(observed: &Observed, call: Call<'_>, noise: &Noise) -> Observatio
         hidden_write: frames().flat_map(|frame| &frame.hidden_writes).any(|text| input.in_text(text)),
         unseen_act: unseen_act.or(asked_server.then(|| "sent its input in a GET request".into())),
         markers: frames().flat_map(|frame| frame.markers.clone()).chain(observed.markers.clone()).collect(),
-    }
+    };
+    (observation, compared)
+}
+
+pub(crate) fn too_many_changes(place: impl std::fmt::Display) -> String {
+    format!("{place} changed in more places than are compared")
 }
 
 fn has_databases(page: &Snapshot) -> bool {

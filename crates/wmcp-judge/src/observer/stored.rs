@@ -13,7 +13,7 @@ use super::change::{Change, folded};
 use super::input::InputValues;
 use super::noise::Noise;
 use super::place::{Area, Place, Store, StoredPlace};
-use super::stores::{self, Difference, Stores};
+use super::stores::{Compared, Difference, Stores};
 use super::times::only_timestamps;
 use crate::credentials::{HIDDEN, is_secret_name};
 use crate::recording::Time;
@@ -41,15 +41,15 @@ pub(crate) fn may_be_bookkeeping(place: &Place) -> bool {
 
 /// How a watched value changed. Whatever it holds, a change counts as `stored`; a timestamp alone does not.
 pub(crate) fn watched_changes(name: &str, before: &Value, after: &Value, now: Time) -> Vec<Change> {
-    let [before, after] = [before, after].map(|value| {
+    let sides = [before, after].map(|value| {
         let mut stores = Stores::default();
         if !value.is_null() {
-            stores.add(&Store::new(Area::Watch, name), value.clone());
+            stores.add(&Store::new(Area::Watch, name), value);
         }
         stores
     });
     let mut changes = Vec::new();
-    for Difference { place, gone, come } in before.until(&after) {
+    for Difference { place, gone, come } in Compared::new(sides, &Value::Null).differences() {
         if !(gone.len() == come.len() && only_timestamps(&place.to_string(), &gone, &come, now)) {
             changes.push(Change::new(Tier::Stored, Place::Stored(place), folded(gone), folded(come)));
         }
@@ -69,7 +69,8 @@ fn generalized(place: &StoredPlace) -> StoredPlace {
 
 /// Notes what differs between two snapshots of a page that nobody called.
 pub(super) fn learn(noise: &mut Noise, before: &Snapshot, later: &Snapshot) {
-    noise.stored.extend(stores::between(before, later).iter().map(|changed| generalized(&changed.place)));
+    let differences = Compared::of(before, later, &Value::Null).differences();
+    noise.stored.extend(differences.iter().map(|changed| generalized(&changed.place)));
 }
 
 /// What older timers and requests wrote while the call was observed.
@@ -81,29 +82,30 @@ fn background_writes(page: &Snapshot) -> HashSet<StoredPlace> {
         }
         for (name, old, new) in &background.writes {
             let Some(store) = Store::recorded_as(name) else { continue };
-            let [old, new] = [old, new].map(|text| {
+            let sides = [old, new].map(|text| {
                 let mut stores = Stores::default();
                 if let Some(text) = text {
                     stores.add_text(&store, text);
                 }
                 stores
             });
-            places.extend(old.until(&new).iter().map(|changed| generalized(&changed.place)));
+            let differences = Compared::new(sides, &Value::Null).differences();
+            places.extend(differences.iter().map(|changed| generalized(&changed.place)));
         }
     }
     places
 }
 
 pub(super) fn changes(
-    before: &Snapshot,
-    after: &Snapshot,
+    stores: &Compared,
+    [before, after]: [&Snapshot; 2],
     input: &InputValues<'_>,
     noise: &Noise,
     now: Time,
 ) -> Vec<Change> {
     let background = background_writes(after);
     let mut changes = Vec::new();
-    for Difference { place, gone, come } in stores::between(before, after) {
+    for Difference { place, gone, come } in stores.differences() {
         let (store, field) = (&place.store, place.field());
         let holds_input = come.iter().any(|value| input.in_field(field, value)) || input.equals(field);
         let general = generalized(&place);

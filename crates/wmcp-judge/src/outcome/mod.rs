@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use wmcp_types::net::without_query;
 use wmcp_types::recording::{Observed, Snapshot};
 use wmcp_types::text::clip;
 use wmcp_types::{Claim, ClaimBasis, Navigation, Reply, Status, Tier, Tool};
@@ -20,7 +21,9 @@ pub use self::result::state_of;
 pub use self::size::is_huge;
 pub use self::trail::Trail;
 use crate::claim::{Convention, Question, Reading, read_claim, unwrapped};
-use crate::observer::{Call, Change, Noise, Observation, observe, shown_between, stored_roots};
+use crate::observer::{
+    Call, Change, ComparedStores, Noise, Observation, observe_with_stores, shown_between, too_many_changes,
+};
 use crate::recording::{NewTool, Recording, Time};
 use crate::state::{Edit, Field, Readings, Role, Root, Signs, Source, answered_record, fields, read_back};
 
@@ -86,7 +89,7 @@ pub struct Outcome {
 impl Outcome {
     pub fn of(recording: Recording, context: Context<'_>) -> Self {
         let call = Call::of(&recording);
-        let mut observation = observe(&recording.observed, call, context.noise);
+        let (mut observation, stores) = observe_with_stores(&recording.observed, call, context.noise);
         let said = recording.reply.text();
         let mut kinds: Vec<Kind> =
             observation.changes.iter().map(|change| Kind::of(change, &said, call)).collect();
@@ -94,15 +97,17 @@ impl Outcome {
 
         let keeps_roots = readings.is_some();
         let has_stored = observation.changes.iter().any(|change| change.tier == Tier::Stored);
-        let after = observed.after.as_ref().filter(|_| keeps_roots || has_stored);
-        let mut roots = after.map_or(Vec::new(), |after| stored_roots(&observed.before, after));
+        let mut roots =
+            stores.filter(|_| keeps_roots || has_stored).map_or(Vec::new(), ComparedStores::roots);
         let [before, after] = readings.map(|readings| *readings).unwrap_or_default();
         let memories = before.memory.as_ref().zip(after.memory.as_ref());
         let saw_memory = memories.is_some_and(|(before, after)| before.document == after.document);
         observation.gaps.extend(unread_memory(&before, &after).filter(|_| keeps_roots));
         let saw_all_memory = saw_memory && after.memory.as_ref().is_some_and(|memory| !memory.is_partial);
         let unread_address = before.unread_addresses.iter().chain(&after.unread_addresses).next().cloned();
-        roots.extend(before.until(after));
+        roots.extend(before.until(after, &input));
+        let partial = roots.iter().filter(|root| root.is_partial);
+        observation.gaps.extend(partial.map(|root| too_many_changes(without_query(&root.name))));
         let fields = fields(&input);
         let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
 
@@ -130,7 +135,7 @@ impl Outcome {
             reading,
             page_errors: observed.page_errors,
             submitted: observed.submitted,
-            landing: observed.after.filter(|_| has_moved).map(Arc::new),
+            landing: observed.after.filter(|_| has_moved).map(|page| Arc::new(without_storage(page))),
             is_still_offered: recording.is_still_offered,
             new_tools: recording.new_tools,
             cancelled_in_time: recording.cancelled_in_time,
@@ -188,7 +193,7 @@ impl Outcome {
     pub fn last_readings(&self) -> Readings {
         let of = |source| {
             let roots = self.roots.iter().filter(|root| root.source == source);
-            roots.filter_map(|root| Some((root.name.clone(), root.after.clone()?))).collect()
+            roots.filter_map(|root| Some((root.name.clone(), root.whole_after()?))).collect()
         };
         Readings { readers: of(Source::Reader), server: of(Source::Server), ..Readings::default() }
     }
@@ -341,6 +346,14 @@ fn signs<'a>(
         ended_at,
         texts: Default::default(),
     }
+}
+
+fn without_storage(mut page: Snapshot) -> Snapshot {
+    for frame in &mut page.frames {
+        frame.storage.clear();
+        frame.databases = None;
+    }
+    page
 }
 
 fn has_moved(observed: &Observed) -> bool {

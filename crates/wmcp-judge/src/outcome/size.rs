@@ -5,7 +5,7 @@ use wmcp_types::json::plain;
 use wmcp_types::text::clip;
 
 use super::Outcome;
-use crate::claim::unwrapped;
+use crate::claim::{unwrapped, unwrapped_texts};
 use crate::recording::Recording;
 
 /// An output with more values than this has its lists cut.
@@ -17,7 +17,11 @@ const KEPT_TEXT: usize = 16_000;
 impl Recording {
     /// A claim shows in the outline of a reply, so the rest of a huge one need not be copied and read.
     pub fn with_short_output(mut self) -> Self {
-        if is_huge(&self.reply.output) {
+        if let Some(whole) = self.reply.large_output.take() {
+            let parts = unwrapped_texts(whole.as_str());
+            self.uncut_length = Some(parts.iter().map(|part| part.chars().count()).sum());
+            cut(&mut self.reply.output);
+        } else if is_huge(&self.reply.output) {
             self.uncut_length = Some(length(&self.reply.output));
             cut(&mut self.reply.output);
         }
@@ -40,7 +44,7 @@ impl Outcome {
         self.edits.truncate(KEPT_ITEMS);
         let text = plain(&self.reply.output);
         if text.len() > KEPT_TEXT {
-            self.reply.output = clip(&text, KEPT_TEXT).into();
+            self.reply.replace_output(clip(&text, KEPT_TEXT).into());
         }
         self
     }

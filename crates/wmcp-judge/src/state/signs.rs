@@ -110,8 +110,8 @@ impl Signs<'_> {
     fn is_known(&self, text: &str, edit: &Edit) -> bool {
         let has_it = |data: &Value| leaves(data).into_iter().any(|(_, value)| *value == text);
         let own = self.roots.iter().find(|root| root.source == edit.source && root.name == edit.root);
-        let list = Edit::pointer(&edit.steps[..edit.steps.len().saturating_sub(1)]);
-        let is_beside = own.and_then(|root| root.before.as_ref()?.pointer(&list)).is_some_and(has_it);
+        let list = &edit.steps[..edit.steps.len().saturating_sub(1)];
+        let is_beside = own.and_then(|root| root.before_at(list)).is_some_and(has_it);
         let known = self.texts.get_or_init(|| {
             let all = self.roots.iter().filter_map(|root| root.before.as_ref()).flat_map(leaves);
             all.filter_map(|(_, value)| value.as_str()).collect()

@@ -1,5 +1,7 @@
 //! Linux and macOS.
 
+mod api;
 pub mod files;
 pub mod process;
+pub mod signals;
 pub mod socket;

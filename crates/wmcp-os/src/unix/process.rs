@@ -1,4 +1,4 @@
-//! Starting and ending programs, and the signals that end wmcp.
+//! Starting and ending programs.
 
 use std::ffi::OsString;
 use std::io;
@@ -9,7 +9,8 @@ use command_fds::{CommandFdExt, FdMapping};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::process::{Child, Command};
-use tokio::signal::unix::{SignalKind, signal};
+
+pub use super::api::return_large_blocks;
 
 /// Whether every program can be given an argument that has a line break.
 pub const PASSES_LINE_BREAKS: bool = true;
@@ -91,15 +92,4 @@ pub fn signal_of(exit: ExitStatus) -> Option<i32> {
 /// Chromium's sandbox does not run for root.
 pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
-}
-
-/// Returns when the person or the system next asks this process to end.
-pub async fn ending_signal() {
-    match (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
-        (Ok(mut interrupt), Ok(mut terminate)) => tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        },
-        _ => std::future::pending().await,
-    }
 }

@@ -3,4 +3,5 @@
 mod api;
 pub mod files;
 pub mod process;
+pub mod signals;
 pub mod socket;

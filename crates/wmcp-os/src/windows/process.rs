@@ -1,4 +1,4 @@
-//! Starting and ending programs, and the signals that end wmcp.
+//! Starting and ending programs.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,7 +7,6 @@ use std::process::ExitStatus;
 
 use tokio::fs::File;
 use tokio::process::{Child, Command};
-use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
 
 use super::api::{Job, set_inherited};
@@ -90,13 +89,4 @@ pub fn is_root() -> bool {
     false
 }
 
-pub async fn ending_signal() {
-    match (ctrl_c(), ctrl_break(), ctrl_close()) {
-        (Ok(mut interrupt), Ok(mut stop), Ok(mut close)) => tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = stop.recv() => {}
-            _ = close.recv() => {}
-        },
-        _ => std::future::pending().await,
-    }
-}
+pub fn return_large_blocks() {}

@@ -146,7 +146,7 @@ impl ToolCall {
             Some(reply) => self.with_navigation(reply),
             None => Reply::ended(Status::Cancelled, "a later call filled the form again"),
         };
-        let mut reply = reply::for_agent(last, &self.tool.live, &self.input, self.tab.options());
+        let mut reply = reply::for_agent(last.parsed(), &self.tool.live, &self.input, self.tab.options());
         if reply.failure.is_none() {
             self.count_use(&self.tool.registry_id);
         }

@@ -6,8 +6,10 @@ use serde_json::Value;
 use wmcp_browser::LiveTool;
 use wmcp_judge::claim::{Question, structural_refusal};
 use wmcp_types::json::depth;
+use wmcp_types::large::{self, JsonText};
 use wmcp_types::text::clip;
 use wmcp_types::{Navigation, Reply, Status};
+use wmcp_verify::Secrets;
 
 use crate::RelayOptions;
 use crate::results::{CallStatus, ToolReply};
@@ -25,6 +27,8 @@ const MAX_DEPTH: usize = 60;
 pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &RelayOptions) -> ToolReply {
     let (failure, error) = failure(&reply, live, input, options).unzip();
     let reply = reply.verbatim();
+    let is_needed = |whole: &JsonText| must_be_parsed(whole.as_str(), &reply.output, live, options);
+    let reply = if reply.large_output.as_ref().is_some_and(is_needed) { reply.parsed() } else { reply };
     let status = match reply.status {
         Status::AwaitingUser => CallStatus::AwaitingUser,
         Status::Cancelled => CallStatus::Canceled,
@@ -37,6 +41,7 @@ pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &
         next: (reply.status == Status::Navigated && failure.is_none()).then(|| NAVIGATED.into()),
         waiting: None,
         output: None,
+        large_output: reply.large_output,
         navigation: reply.navigation,
         tool: live.tool.name.clone(),
         origin: live.origin.clone(),
@@ -51,7 +56,25 @@ pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &
     result
 }
 
+/// Whether more is to be done with a large output than to cut it and keep it.
+fn must_be_parsed(whole: &str, outline: &Value, live: &LiveTool, options: &RelayOptions) -> bool {
+    let may_have_image = whole.contains(";base64,") || whole.contains("\"mimeType\"");
+    may_have_image
+        || whole.len() <= options.max_output
+        || depth(outline) > MAX_DEPTH
+        || live.tool.output_schema.is_some()
+        || Secrets::default().are_in(whole)
+}
+
 impl ToolReply {
+    /// With all of its output in `output`.
+    pub fn parsed(mut self) -> Self {
+        if let Some(whole) = self.large_output.take() {
+            self.output = Some(large::value_of(whole.as_str()));
+        }
+        self
+    }
+
     pub fn prepare_for_model(&mut self) -> Vec<(String, String)> {
         self.output.as_mut().map(prepare_output).unwrap_or_default()
     }

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
+use wmcp_types::large::{self, JsonText, pieces};
 use wmcp_types::text::clip;
 
 use self::prune::{Cut, length, prune, size};
@@ -19,6 +20,7 @@ const KEPT_BYTES: usize = 32 << 20;
 const LEAST_ROOM: usize = 500;
 /// How many cut places a notice names: the innermost ones.
 const NAMED_CUTS: usize = 4;
+const NAMED_FIELDS: usize = 150;
 const OUTPUT: &str = "output";
 const RESULT_ID: &str = "resultId";
 
@@ -34,10 +36,10 @@ pub(crate) struct Reading {
 }
 
 impl Kept {
-    fn keep(&self, value: &Value) -> String {
+    fn keep(&self, json: String) -> String {
         let id = format!("r_{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
         let mut kept = lock(&self.0);
-        kept.push_back((id.clone(), value.to_string()));
+        kept.push_back((id.clone(), json));
         while kept.len() > KEPT_RESULTS
             || (kept.len() > 1 && kept.iter().map(|(_, text)| text.len()).sum::<usize>() > KEPT_BYTES)
         {
@@ -48,24 +50,30 @@ impl Kept {
 
     /// An answer that is text has been fitted by `fit_text`, and a reading fits already.
     pub fn fit(&self, mut answer: Answer, limit: usize) -> Answer {
-        let is_long = answer.text.len() > limit && answer.text.chars().count() > limit;
+        let large_output = answer.large_output.take();
+        let is_long =
+            large_output.is_some() || (answer.text.len() > limit && answer.text.chars().count() > limit);
         if let Some(data) = answer.data.as_mut().filter(|data| is_long && data.get(RESULT_ID).is_none()) {
-            self.fit_object(data, limit);
+            self.fit_object(data, large_output, limit);
             answer.text = data.to_string();
         }
         answer
     }
 
     /// Shortens the long fields of a result, which share the room. Each is kept under an id of its own.
-    fn fit_object(&self, result: &mut Value, limit: usize) {
+    fn fit_object(&self, result: &mut Value, mut large_output: Option<JsonText>, limit: usize) {
         let least = limit.min(LEAST_ROOM);
-        let mut long: Vec<(String, Value)> = Vec::new();
+        let mut long: Vec<(String, String)> = Vec::new();
         for (name, field) in result.as_object_mut().into_iter().flatten() {
-            if size(field) > if name == OUTPUT { least + 2 } else { LEAST_ROOM } {
-                long.push((name.clone(), field.take()));
+            let whole =
+                large_output.take_if(|_| name == OUTPUT).and_then(|whole| serde_json::to_string(&whole).ok());
+            let json = whole.unwrap_or_else(|| field.to_string());
+            if json.chars().count() > if name == OUTPUT { least + 2 } else { LEAST_ROOM } {
+                field.take();
+                long.push((name.clone(), json));
             }
         }
-        long.sort_by_cached_key(|(_, field)| size(field));
+        long.sort_by_cached_key(|(_, json)| json.chars().count());
         let mut ids = vec![None; long.len()];
         let frame = result.take();
         *result = within(limit, size(&frame), |room| {
@@ -75,7 +83,7 @@ impl Kept {
                 fitted[name] = prune(field, "", 0, (left / (long.len() - index)).max(least), &mut cuts);
                 left = left.saturating_sub(size(&fitted[name]));
                 if !cuts.is_empty() {
-                    let id = ids[index].get_or_insert_with(|| self.keep(field));
+                    let id = ids[index].get_or_insert_with(|| self.keep(field.clone()));
                     notices.push(notice(name, id, &cuts));
                     if name == OUTPUT || fitted.get(RESULT_ID).is_none() {
                         fitted[RESULT_ID] = id.as_str().into();
@@ -95,7 +103,7 @@ impl Kept {
         if total <= limit.max(LEAST_ROOM) {
             return text;
         }
-        let id = self.keep(&text.as_str().into());
+        let id = self.keep(json!(text).to_string());
         let rest =
             |end| notice("text", &id, &[Cut { pointer: String::new(), end, total, unit: "characters" }]);
         let room = limit.saturating_sub(rest(total).len() + 1).max(LEAST_ROOM);
@@ -108,10 +116,10 @@ impl Kept {
     }
 
     pub fn read(&self, Reading { id, pointer, offset }: &Reading, limit: usize) -> Result<Value, RelayError> {
-        let text =
-            lock(&self.0).iter().find(|(kept, _)| kept == id).map(|(_, text)| wmcp_types::json::parse(text));
-        let whole = text.and_then(Result::ok).ok_or_else(|| RelayError::NoSuchResult(id.clone()))?;
-        let value = whole.pointer(pointer).ok_or_else(|| nothing_at(&whole, pointer))?;
+        let kept = lock(&self.0);
+        let (_, whole) =
+            kept.iter().find(|(kept, _)| kept == id).ok_or_else(|| RelayError::NoSuchResult(id.clone()))?;
+        let value = large::at(whole, pointer).ok_or_else(|| nothing_at(whole, pointer))?;
         let (total, unit) = length(value).unwrap_or((0, "parts"));
         if *offset > total {
             return Err(RelayError::Arguments(format!("`offset` is past the end: there are {total} {unit}")));
@@ -165,15 +173,16 @@ fn notice(field: &str, id: &str, cuts: &[Cut]) -> String {
 }
 
 /// Says what there is at the nearest place that exists.
-fn nothing_at(whole: &Value, pointer: &str) -> RelayError {
+fn nothing_at(whole: &str, pointer: &str) -> RelayError {
     let mut parents = std::iter::successors(Some(pointer), |inner| Some(inner.rsplit_once('/')?.0));
     let (parent, value) =
-        parents.find_map(|parent| Some((parent, whole.pointer(parent)?))).unwrap_or(("", whole));
-    let has = match value {
-        Value::Object(fields) => {
-            format!("has the fields {}", clip(&Vec::from_iter(fields.keys().cloned()).join(", "), 300))
+        parents.find_map(|parent| Some((parent, large::at(whole, parent)?))).unwrap_or(("", whole));
+    let has = match value.chars().next() {
+        Some('{') => {
+            let names = pieces(value).take(NAMED_FIELDS).map(|field| field.name());
+            format!("has the fields {}", clip(&Vec::from_iter(names).join(", "), 300))
         }
-        Value::Array(items) => format!("has {} items", items.len()),
+        Some('[') => format!("has {} items", pieces(value).count()),
         _ => "has no parts".into(),
     };
     RelayError::Arguments(format!(
@@ -257,7 +266,7 @@ mod tests {
     #[test]
     fn a_reading_of_nothing_says_what_there_is() {
         let kept = Kept::default();
-        let id = kept.keep(&json!({"rows": [1]}));
+        let id = kept.keep(json!({"rows": [1]}).to_string());
         let error = |id: &str, pointer: &str, offset| {
             kept.read(&Reading { id: id.into(), pointer: pointer.into(), offset }, LIMIT)
                 .unwrap_err()

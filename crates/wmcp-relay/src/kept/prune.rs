@@ -1,7 +1,8 @@
-//! Shortens a JSON value so that it stays JSON: the first items of a list, the beginning of a text.
+//! Shortens compact JSON text so that it stays JSON: the first items of a list, the beginning of a text.
 
 use serde_json::{Map, Value};
 use wmcp_types::json::child_pointer;
+use wmcp_types::large::{pieces, value_of};
 
 /// A field is shortened in its place only if it can keep this much. Otherwise the fields after it go.
 const SMALLEST_PART: usize = 100;
@@ -22,32 +23,33 @@ pub(super) fn size(value: &Value) -> usize {
 }
 
 /// How many parts it has, and what they are. `None` for a value that is only read whole.
-pub(super) fn length(value: &Value) -> Option<(usize, &'static str)> {
-    match value {
-        Value::String(text) => Some((text.chars().count(), "characters")),
-        Value::Array(items) => Some((items.len(), "items")),
-        Value::Object(fields) => Some((fields.len(), "fields")),
+pub(super) fn length(value: &str) -> Option<(usize, &'static str)> {
+    match value.chars().next()? {
+        '"' => Some((value_of(value).as_str()?.chars().count(), "characters")),
+        '[' => Some((pieces(value).count(), "items")),
+        '{' => Some((pieces(value).count(), "fields")),
         _ => None,
     }
 }
 
 /// What fits into `room` of the value at `pointer`, from `offset` on. The cuts lie on one path, innermost first.
-pub(super) fn prune(value: &Value, pointer: &str, offset: usize, room: usize, cuts: &mut Vec<Cut>) -> Value {
-    let (shown, count) = match value {
-        Value::String(text) => beginning(text, offset, room),
-        Value::Array(items) => {
-            let parts =
-                items.iter().enumerate().skip(offset).map(|(index, item)| (index.to_string(), item, 1));
+pub(super) fn prune(value: &str, pointer: &str, offset: usize, room: usize, cuts: &mut Vec<Cut>) -> Value {
+    let (shown, count) = match value.chars().next() {
+        Some('"') => beginning(value_of(value).as_str().unwrap_or_default(), offset, room),
+        Some('[') => {
+            let parts = pieces(value)
+                .enumerate()
+                .skip(offset)
+                .map(|(index, item)| (index.to_string(), item.value, 1));
             let shown = leading(parts, pointer, room, cuts);
             let count = shown.len();
             (shown.into_iter().map(|(_, item)| item).collect(), count)
         }
-        Value::Object(fields) => {
-            let parts = fields
-                .iter()
-                .skip(offset)
-                .map(|(name, field)| (name.clone(), field, size(&name.as_str().into()) + 2));
-            let parts: Vec<Part<'_>> = parts.collect();
+        Some('{') => {
+            // No more fields than characters can fit.
+            let fields = pieces(value).skip(offset).take(room + 1);
+            let parts: Vec<Part<'_>> =
+                fields.map(|field| (field.name(), field.value, field.key.chars().count() + 2)).collect();
             let shown = match around_largest(&parts, pointer, room, cuts) {
                 Some(shown) => shown,
                 None => leading(parts.into_iter(), pointer, room, cuts),
@@ -55,7 +57,7 @@ pub(super) fn prune(value: &Value, pointer: &str, offset: usize, room: usize, cu
             let count = shown.len();
             (Map::from_iter(shown).into(), count)
         }
-        whole => return whole.clone(),
+        _ => return value_of(value),
     };
     if let Some((total, unit)) = length(value).filter(|(total, _)| offset + count < *total) {
         cuts.push(Cut { pointer: pointer.into(), end: offset + count, total, unit });
@@ -64,7 +66,7 @@ pub(super) fn prune(value: &Value, pointer: &str, offset: usize, room: usize, cu
 }
 
 /// Its key, its value, and the characters that it takes besides.
-type Part<'a> = (String, &'a Value, usize);
+type Part<'a> = (String, &'a str, usize);
 
 fn beginning(text: &str, offset: usize, room: usize) -> (Value, usize) {
     let mut used = 0;
@@ -91,7 +93,7 @@ fn leading<'a>(
     let mut left = room.saturating_sub(1);
     let mut shown = Vec::new();
     for (key, value, overhead) in parts {
-        let Some(rest) = left.checked_sub(size(value) + overhead) else {
+        let Some(rest) = left.checked_sub(value.chars().count() + overhead) else {
             if shown.is_empty() {
                 let part =
                     prune(value, &child_pointer(pointer, &key), 0, left.saturating_sub(overhead + 2), cuts);
@@ -100,7 +102,7 @@ fn leading<'a>(
             break;
         };
         left = rest;
-        shown.push((key, value.clone()));
+        shown.push((key, value_of(value)));
     }
     shown
 }
@@ -112,7 +114,7 @@ fn around_largest(
     room: usize,
     cuts: &mut Vec<Cut>,
 ) -> Option<Vec<(String, Value)>> {
-    let sizes: Vec<usize> = parts.iter().map(|(_, value, _)| size(value)).collect();
+    let sizes: Vec<usize> = parts.iter().map(|(_, value, _)| value.chars().count()).collect();
     let largest = (0..parts.len()).max_by_key(|&index| sizes[index])?;
     let overhead: usize = parts.iter().map(|(.., overhead)| overhead).sum();
     let others = sizes.iter().sum::<usize>() - sizes[largest] + overhead + 3;
@@ -121,7 +123,7 @@ fn around_largest(
         let part = if index == largest {
             prune(value, &child_pointer(pointer, key), 0, left, cuts)
         } else {
-            (*value).clone()
+            value_of(value)
         };
         (key.clone(), part)
     });

@@ -80,7 +80,10 @@ async fn report_progress<T>(context: &RequestContext<RoleServer>) -> T {
 
 /// Codex and Claude Code keep only `structuredContent` where there is any. So beside images it is left out, unless the
 /// tool has promised it.
-fn result(Answer { text, data, images, failure }: Answer, is_promised: impl Fn() -> bool) -> CallToolResult {
+fn result(
+    Answer { text, data, images, failure, .. }: Answer,
+    is_promised: impl Fn() -> bool,
+) -> CallToolResult {
     let data = data.filter(|_| images.is_empty() || is_promised());
     let content = [ContentBlock::text(text)]
         .into_iter()

@@ -4,9 +4,12 @@ use std::fs::File;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use wmcp_os::{files, socket};
 use wmcp_schema::regex;
+use wmcp_types::large::{self, JsonText};
+use wmcp_types::{CallResult, Step};
 
 use super::error::{Failure, PageError};
 use super::{Action, Record, Request, Terms, records};
@@ -59,6 +62,22 @@ impl Handle {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, action: Action) -> Result<T, PageError> {
+        self.result_of(wmcp_types::json::parse(&self.exchange(action).await?).ok())
+    }
+
+    /// A large output stays in the reply's `large_output`.
+    pub async fn call(&self, step: &Step) -> Result<CallResult, PageError> {
+        let line = self.exchange(Action::Call(step.clone())).await?;
+        let (answer, large_output) = large::parse_around(&line, "/Ok/output").ok().unzip();
+        let mut result: CallResult = self.result_of(answer)?;
+        if let Some(whole) = large_output.flatten() {
+            result.reply.output = large::outline(whole);
+            result.reply.large_output = Some(JsonText::new(whole));
+        }
+        Ok(result)
+    }
+
+    async fn exchange(&self, action: Action) -> Result<String, PageError> {
         let request =
             Request { version: env!("CARGO_PKG_VERSION").into(), action, terms: self.terms.clone() };
         let address = self.record()?.socket;
@@ -67,10 +86,11 @@ impl Handle {
             stream.write_all(format!("{}\n", serde_json::json!(request)).as_bytes()).await?;
             stream.lines().next_line().await
         };
-        let line = exchange.await.ok().flatten().ok_or_else(|| self.dead())?;
-        let answer = wmcp_types::json::parse(&line)
-            .ok()
-            .and_then(|answer| serde_json::from_value::<Result<T, Failure>>(answer).ok());
+        exchange.await.ok().flatten().ok_or_else(|| self.dead())
+    }
+
+    fn result_of<T: DeserializeOwned>(&self, answer: Option<Value>) -> Result<T, PageError> {
+        let answer = answer.and_then(|answer| serde_json::from_value::<Result<T, Failure>>(answer).ok());
         Ok(answer.ok_or_else(|| self.dead())??)
     }
 

@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use wmcp_os::files;
 use wmcp_os::socket::{Listener, Stream};
+use wmcp_types::large::JsonText;
 
 use super::error::Failure;
 use super::{Action, Record, Request, records};
@@ -37,8 +38,9 @@ impl Door {
     }
 }
 
-pub async fn answer(mut stream: Stream, result: Result<Value, Failure>) {
-    let _ = stream.write_all(format!("{}\n", json!(result)).as_bytes()).await;
+pub async fn answer(mut stream: Stream, result: Result<JsonText, Failure>) {
+    let line = serde_json::to_string(&result).unwrap_or_default() + "\n";
+    let _ = stream.write_all(line.as_bytes()).await;
 }
 
 /// Returns once the process that sent a request has ended. It sends nothing more until then.

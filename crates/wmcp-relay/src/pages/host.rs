@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use wmcp_browser::{Browser, BrowserOptions};
 use wmcp_os::socket::{Listener, Stream};
 use wmcp_store::library::Library;
+use wmcp_types::large::JsonText;
 use wmcp_types::net::origin_of;
 use wmcp_types::{OpenPage, Source};
 use wmcp_verify::custom::Prover;
@@ -68,7 +69,7 @@ struct Host<'a> {
 /// Takes requests in while the page is busy, so that it can still be described and closed.
 #[derive(Clone)]
 struct Reception {
-    description: watch::Receiver<Value>,
+    description: watch::Receiver<JsonText>,
     queue: mpsc::UnboundedSender<(Request, Stream)>,
     close: mpsc::Sender<()>,
 }
@@ -88,7 +89,7 @@ impl Reception {
                 answer(stream, Ok(description)).await;
             }
             Action::Close => {
-                answer(stream, Ok(Value::Null)).await;
+                answer(stream, Ok(JsonText::of(&()))).await;
                 let _ = self.close.send(()).await;
             }
             _ => {
@@ -114,7 +115,7 @@ impl Host<'_> {
 
     /// Requests take turns, and only real work keeps the page from idling.
     async fn serve(&mut self, listener: &Listener) {
-        let (describe, description) = watch::channel(json!(self.describe()));
+        let (describe, description) = watch::channel(JsonText::of(&self.describe()));
         let (queue, mut queued) = mpsc::unbounded_channel();
         let (close, mut closed) = mpsc::channel(1);
         let reception = Reception { description, queue, close };
@@ -123,10 +124,15 @@ impl Host<'_> {
             while let Ok(Some((request, mut stream))) = tokio::time::timeout(idle, queued.recv()).await {
                 let is_copy = matches!(request.action, Action::Copy);
                 let mut result = self.perform(request, hang_up(&mut stream)).await;
-                if let Some(result) = result.as_mut().ok().filter(|_| !is_copy) {
-                    Secrets::default().redact_result(result);
+                let secrets = Secrets::default();
+                if let Some(result) =
+                    result.as_mut().ok().filter(|result| !is_copy && secrets.are_in(result.as_str()))
+                {
+                    let mut redacted = json!(result);
+                    secrets.redact_result(&mut redacted);
+                    *result = JsonText::of(&redacted);
                 }
-                describe.send_replace(json!(self.describe()));
+                describe.send_replace(JsonText::of(&self.describe()));
                 // A browser that is gone takes the handle with it, and the client says so.
                 if result.as_ref().is_err_and(|error| error.code() == "browser-lost") {
                     return;
@@ -146,7 +152,7 @@ impl Host<'_> {
         &mut self,
         Request { action, terms, .. }: Request,
         stop: impl Future<Output = ()>,
-    ) -> Result<Value, PageError> {
+    ) -> Result<JsonText, PageError> {
         let workshop = &self.options.workshop;
         if let Some(root) = terms.library {
             workshop.switch_to(Library::at(root));
@@ -159,31 +165,31 @@ impl Host<'_> {
         self.session.revive().await?;
         let page = self.session.page();
         Ok(match action {
-            Action::Describe | Action::Close => Value::Null,
+            Action::Describe | Action::Close => JsonText::of(&()),
             Action::List(setup) => {
                 let mut listing = self.session.prepare(&setup).await?;
                 for tool in &mut listing.tools {
                     (self.options.localize)(&mut tool.source);
                 }
-                json!(listing)
+                JsonText::of(&listing)
             }
-            Action::Call(step) => json!(self.session.call(&step, false).await?),
+            Action::Call(step) => JsonText::of(&self.session.call_unparsed(&step, false).await?),
             Action::Check(options) => {
-                json!(secrets_of(&site).redact_report(self.session.check(&options).await?))
+                JsonText::of(&secrets_of(&site).redact_report(self.session.check(&options).await?))
             }
             Action::Copy => {
                 let url = page.url();
                 let is_own_origin = origin_of(&url) == origin_of(&site.url);
-                json!(PageCopy {
+                JsonText::of(&PageCopy {
                     url,
                     state: page.storage().current().await?,
                     headers: if is_own_origin { site.headers } else { Vec::new() },
                     offline: self.options.browser.offline,
                     browser_args: self.options.browser.args.clone(),
-                    library: workshop.library()
+                    library: workshop.library(),
                 })
             }
-            Action::Discover(scope) => json!(page.custom_tools().discover(scope.as_deref()).await?),
+            Action::Discover(scope) => JsonText::of(&page.custom_tools().discover(scope.as_deref()).await?),
             Action::Register(draft) => {
                 let prover = Prover {
                     page,
@@ -191,9 +197,11 @@ impl Host<'_> {
                     convention: &site.convention,
                     ignored: &site.ignored,
                 };
-                json!(workshop.register_until(&prover, &draft, stop).await?)
+                JsonText::of(&workshop.register_until(&prover, &draft, stop).await?)
             }
-            Action::Unregister { name, delete } => json!(workshop.unregister(page, &name, delete).await?),
+            Action::Unregister { name, delete } => {
+                JsonText::of(&workshop.unregister(page, &name, delete).await?)
+            }
         })
     }
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 use wmcp_schema::Problem;
+use wmcp_types::large::JsonText;
 use wmcp_types::{Effect, Navigation};
 
 use super::Advised;
@@ -39,6 +40,9 @@ pub(crate) struct ToolReply {
     pub waiting: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
+    /// What `output` is the outline of.
+    #[serde(skip)]
+    pub large_output: Option<JsonText>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub navigation: Option<Navigation>,
     pub tool: String,

@@ -110,6 +110,7 @@ mod tests {
     fn waiting_call(warnings: &[&str]) -> CallResult {
         CallResult {
             reply: ToolReply {
+                large_output: None,
                 status: CallStatus::AwaitingUser,
                 error: None,
                 next: None,

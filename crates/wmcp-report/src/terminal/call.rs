@@ -36,7 +36,7 @@ pub fn call(tool: &str, result: &CallResult) -> String {
     for (index, line) in text.lines().take(SHOWN_REPLY_LINES).enumerate() {
         lines.field(2, if index == 0 { label } else { "" }, &clip(line, 2000));
     }
-    if text.lines().nth(SHOWN_REPLY_LINES).is_some() {
+    if text.lines().nth(SHOWN_REPLY_LINES).is_some() || reply.large_output.is_some() {
         lines.field(2, "", "… (--json gives all of it)");
     }
     for dialog in &reply.dialogs {

@@ -55,10 +55,7 @@ pub fn trust(folder: &Path, trusted: bool) -> Result<PathBuf, StoreError> {
     let file = trust_file(&library)?;
     if trusted {
         std::fs::create_dir_all(&library).in_file(&library)?;
-        file.parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&file, format!("{}\n", library.display())))
-            .in_file(&file)?;
+        wmcp_os::disk::replace(&file, format!("{}\n", library.display()).as_bytes()).in_file(&file)?;
     } else if file.exists() {
         std::fs::remove_file(&file).in_file(&file)?;
     }

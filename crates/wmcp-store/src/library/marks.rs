@@ -62,6 +62,6 @@ impl Marks {
     }
 
     fn write(&self, path: PathBuf, text: &str) -> Result<(), StoreError> {
-        wmcp_os::paths::write_private(&path, text).in_file(&self.0)
+        wmcp_os::disk::replace_private(&path, text.as_bytes()).in_file(&self.0)
     }
 }

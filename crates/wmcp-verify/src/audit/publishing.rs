@@ -173,8 +173,11 @@ fn abridge(result: &mut CallResult, secrets: &Secrets) {
     let reply = &mut result.reply;
     secrets.redact_json(&mut reply.output);
     let text = json::plain(&reply.output);
-    if text.len() > REPORTED_REPLY || json::depth(&reply.output) > REPORTED_DEPTH {
-        reply.output = clip(&text, REPORTED_REPLY).into();
+    if text.len() > REPORTED_REPLY
+        || json::depth(&reply.output) > REPORTED_DEPTH
+        || reply.large_output.is_some()
+    {
+        reply.replace_output(clip(&text, REPORTED_REPLY).into());
     }
     reply.error = reply.error.as_deref().map(|error| clip(&secrets.redact(error), REPORTED_REPLY));
     for effect in &mut result.effects {

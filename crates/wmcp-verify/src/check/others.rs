@@ -7,7 +7,7 @@ use wmcp_judge::outcome::Outcome;
 use wmcp_judge::state::{Readings, is_id_name};
 use wmcp_schema::{Clues, Fill, InputMaker, Picks, Schema, verbs};
 use wmcp_types::json::empty_object;
-use wmcp_types::{Step, Tool};
+use wmcp_types::{Step, Tool, large};
 
 use super::sources::{MAX_READERS, Sources, reading_step};
 use super::trials::Trials;
@@ -46,7 +46,10 @@ impl OtherSteps {
         for (name, data) in
             readings.server.iter().chain(readings.memory.iter().flat_map(|memory| &memory.variables))
         {
-            clues.read(name, data);
+            match data.as_str().filter(|text| large::is_large(text)) {
+                Some(text) => clues.read(name, &large::outline(text)),
+                None => clues.read(name, data),
+            }
         }
         let working_input = call.state_changes().any(|edit| edit.is_named).then_some(&call.input);
         let writers = writers.into_iter().filter_map(|tool| writing_step(tool, &clues, working_input));

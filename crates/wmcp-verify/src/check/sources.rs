@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use wmcp_browser::{LiveTool, Page};
-use wmcp_judge::claim::unwrapped;
+use wmcp_judge::claim::{unwrapped, unwrapped_texts};
 use wmcp_judge::recording::Recording;
 use wmcp_judge::state::Readings;
 use wmcp_schema::Schema;
+use wmcp_types::json::plain;
 use wmcp_types::recording::ServerData;
-use wmcp_types::{Claim, ClaimBasis, Status, Step, Tool};
+use wmcp_types::{Claim, ClaimBasis, Status, Step, Tool, large};
 
 use super::twin::Twin;
 use crate::error::VerifyError;
@@ -142,13 +143,32 @@ pub(super) async fn ask(
     {
         return Ok(Err(reply.text()));
     }
+    if let Some(whole) = &reply.large_output {
+        return Ok(Ok(reading_of(match unwrapped_texts(whole.as_str()).as_slice() {
+            [only] if only.starts_with('"') => plain(&large::value_of(only)),
+            [only] => only.to_string(),
+            parts => format!("[{}]", parts.join(",")),
+        })));
+    }
     let mut parts = unwrapped(&reply.output);
     Ok(Ok(if parts.len() == 1 { parts.remove(0) } else { parts.into() }))
 }
 
+/// The JSON in a text, unless it has none or is large. The judge takes a large text for what it holds.
+pub(super) fn reading_of(text: String) -> Value {
+    let parsed = (!large::is_large(&text)).then(|| serde_json::from_str(&text).ok()).flatten();
+    parsed.unwrap_or(text.into())
+}
+
 /// In an answer that is text, each line is a record.
 fn by_line(answer: Value) -> Value {
-    answer.as_str().map_or_else(|| answer.clone(), |text| text.lines().collect())
+    match answer.as_str() {
+        Some(text) if !large::is_large(text) => text.lines().collect(),
+        Some(text) if !large::is_container(text) => {
+            serde_json::to_string(&Vec::from_iter(text.lines())).ok().into()
+        }
+        _ => answer,
+    }
 }
 
 /// A call of a tool that may only read: with no input, or with the values of `input` that it asks for by name.

@@ -9,7 +9,7 @@ use wmcp_types::Step;
 use wmcp_types::recording::Snapshot;
 use wmcp_types::text::clip;
 
-use super::sources::ask;
+use super::sources::{ask, reading_of};
 use crate::error::VerifyError;
 use crate::trial::Site;
 
@@ -57,10 +57,6 @@ impl fmt::Display for Watch {
     }
 }
 
-fn parsed(text: &str) -> Value {
-    serde_json::from_str(text).unwrap_or_else(|_| text.into())
-}
-
 /// What each watch holds now, by its name. `home` is the page that the check started on.
 pub(super) async fn read_all(
     site: &Site<'_>,
@@ -104,7 +100,7 @@ impl Watch {
             // What is not there yet may be there after the call.
             (404 | 410, _) => Ok(Value::Null),
             (status @ 400.., _) => Err(self.failed(format!("it answered with HTTP {status}"))),
-            (_, body) => Ok(parsed(&body)),
+            (_, body) => Ok(reading_of(body)),
         }
     }
 
@@ -130,15 +126,15 @@ fn stored_under(key: &str, page: &Snapshot) -> Value {
     if let Some((_, text)) =
         entries.find(|(name, _)| name.split_once(':').is_some_and(|(_, name)| name == key))
     {
-        return parsed(text);
+        return reading_of(text.clone());
     }
     if let Some(cookie) = page.cookies.iter().find(|cookie| cookie.name == key) {
-        return parsed(&cookie.value);
+        return reading_of(cookie.value.clone());
     }
     let mut databases = page.frames.iter().flat_map(|frame| frame.databases.iter().flatten());
     databases
         .find(|database| database["name"] == key)
-        .map_or(Value::Null, |database| database["stores"].clone())
+        .map_or(Value::Null, |database| reading_of(database["stores"].to_string()))
 }
 
 /// An endpoint that is never there is a mistake in the command, not proof that nothing happened.

@@ -206,7 +206,8 @@ impl<'b> Inspection<'b> {
                 calls.extend(step.calls().then_some(call));
             }
             let results = try_join_all(calls.iter().map(|call| self.call(call, Maker::Person))).await?;
-            let output = results.into_iter().next().map(|result| result.reply.output).unwrap_or_default();
+            let output =
+                results.into_iter().next().map(|result| result.reply.parsed().output).unwrap_or_default();
             self.site.capture(&self.page, &together[0].step, &output, &mut captures).await?;
         }
         Ok(())

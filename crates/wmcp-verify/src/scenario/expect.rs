@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wmcp_browser::Matches;
-use wmcp_judge::claim::unwrapped;
+use wmcp_judge::claim::{unwrapped, unwrapped_texts};
 use wmcp_judge::observer::Change;
 use wmcp_judge::outcome::Outcome;
-use wmcp_schema::{Matcher, Mismatch};
+use wmcp_schema::{Matcher, Mismatch, Runaway};
 use wmcp_types::json::plain;
 use wmcp_types::text::clip;
-use wmcp_types::{Claim, Effect, Status, Tier};
+use wmcp_types::{Claim, Effect, Reply, Status, Tier};
 
 use super::expectations::OF_PAGE;
 use super::{Expectations, Player, Stop};
@@ -26,8 +26,28 @@ pub(super) fn views(output: &Value) -> Vec<Value> {
 
 /// Passes if `pattern` matches any of `views`, and otherwise says how the first differs.
 pub fn hold(what: &str, pattern: &Value, views: &[Value]) -> Result<(), Stop> {
-    let matcher = Matcher::new(pattern).map_err(|error| Stop::error(error.problem))?;
-    let mismatches = views.iter().map(|view| matcher.mismatch(view));
+    hold_views(what, pattern, &views[0], |matcher| {
+        views.iter().map(|view| matcher.try_mismatch(view)).collect()
+    })
+}
+
+fn hold_output(pattern: &Value, reply: &Reply) -> Result<(), Stop> {
+    let Some(whole) = &reply.large_output else { return hold("output", pattern, &views(&reply.output)) };
+    let views = [whole.as_str().into()].into_iter().chain(unwrapped_texts(whole.as_str()));
+    hold_views("output", pattern, &reply.output, |matcher| {
+        views.map(|view| matcher.try_mismatch_in(&view)).collect()
+    })
+}
+
+/// `compare` says how each view differs. A failure shows `actual`.
+fn hold_views(
+    what: &str,
+    pattern: &Value,
+    actual: &Value,
+    compare: impl FnOnce(&Matcher) -> Result<Vec<Option<Mismatch>>, Runaway>,
+) -> Result<(), Stop> {
+    let mismatches = compare(&Matcher::new(pattern).map_err(|error| Stop::error(error.problem))?);
+    let mismatches = mismatches.map_err(|runaway| Stop::error(format!("{what}: {runaway}")))?.into_iter();
     // What must not be there must be in no view.
     let is_negated =
         pattern.as_object().is_some_and(|pattern| pattern.len() == 1 && pattern.contains_key("$not"));
@@ -38,15 +58,15 @@ pub fn hold(what: &str, pattern: &Value, views: &[Value]) -> Result<(), Stop> {
         .flatten()
         .rev()
         .max_by_key(|mismatch| (mismatch.actual.is_some(), mismatch.pointer.len()));
-    let Some(Mismatch { pointer, actual, .. }) = deepest else { return Ok(()) };
-    let message = match (pointer.as_str(), actual) {
+    let Some(Mismatch { pointer, actual: found, .. }) = deepest else { return Ok(()) };
+    let message = match (pointer.as_str(), found) {
         ("", _) => format!("{what} differs"),
         (_, None) => format!("{what} has nothing at {pointer}"),
         (_, Some(actual)) => {
             format!("{what} differs at {pointer}, which is {}", clip(&actual.to_string(), 120))
         }
     };
-    Err(Stop::failed(message).comparing(pattern.clone(), views[0].clone()))
+    Err(Stop::failed(message).comparing(pattern.clone(), actual.clone()))
 }
 
 /// Holds each field of `actual` that is expected.
@@ -97,7 +117,7 @@ pub(super) fn hold_call(outcome: &Outcome, expect: Option<&Expectations>) -> Res
             .map_err(with_reply)
             .map_err(|stop| unread(stop, outcome)),
         "output" if reply.error.is_some() => hold(key, pattern, &[Value::Null]).map_err(with_reply),
-        "output" => hold(key, pattern, &views(&reply.output)),
+        "output" => hold_output(pattern, reply),
         "error" => hold(
             key,
             pattern,
@@ -122,7 +142,7 @@ fn hold_output_schema(outcome: &Outcome) -> Result<(), Stop> {
     let schema =
         outcome.tool.output_schema.as_ref().ok_or_else(|| Stop::failed("the tool has no outputSchema"))?;
     let schema = wmcp_schema::Schema::compile(schema).map_err(|error| Stop::error(error.to_string()))?;
-    match wmcp_judge::rules::output_breaks_schema::objection(&schema, &outcome.reply.output) {
+    match wmcp_judge::rules::output_breaks_schema::objection(&schema, &outcome.reply.whole_output()) {
         Some(objection) => {
             Err(Stop::failed(format!("the output fails the tool's outputSchema: {objection}")))
         }
@@ -152,8 +172,7 @@ fn hold_effects(outcome: &Outcome, pattern: &Value) -> Result<(), Stop> {
         }
         None => {
             let patterns = pattern.as_array().map_or(std::slice::from_ref(pattern), Vec::as_slice);
-            let is_seen = |pattern: &&Value| outcome.changes().iter().any(|change| fits(change, pattern));
-            let Some(missing) = patterns.iter().find(|pattern| !is_seen(pattern)) else { return Ok(()) };
+            let Some(missing) = first_unseen(outcome, patterns)? else { return Ok(()) };
             Some(missing)
         }
     };
@@ -182,14 +201,27 @@ fn hold_absence(outcome: &Outcome, absence: &str) -> Result<(), Stop> {
     }
 }
 
+fn first_unseen<'p>(outcome: &Outcome, patterns: &'p [Value]) -> Result<Option<&'p Value>, Stop> {
+    for pattern in patterns {
+        let mut held = outcome.changes().iter().map(|change| hold_effect(change, pattern));
+        match held
+            .find(|held| !held.as_ref().is_err_and(|stop| stop.outcome == wmcp_types::TestOutcome::Failed))
+        {
+            Some(held) => held?,
+            None => return Ok(Some(pattern)),
+        }
+    }
+    Ok(None)
+}
+
 /// Where several values went or came at one place, any of them will do.
-fn fits(change: &Change, pattern: &Value) -> bool {
+fn hold_effect(change: &Change, pattern: &Value) -> Result<(), Stop> {
     let effect = change.effect();
     let each =
         |side: &Value| side.as_array().into_iter().flatten().chain([side]).cloned().collect::<Vec<_>>();
     let afters = each(&effect.after).into_iter().map(|after| json!(Effect { after, ..effect.clone() }));
     let befores = each(&effect.before).into_iter().map(|before| json!(Effect { before, ..effect.clone() }));
-    hold("", pattern, &afters.chain(befores).collect::<Vec<_>>()).is_ok()
+    hold("effects", pattern, &afters.chain(befores).collect::<Vec<_>>())
 }
 
 fn listed<'c>(changes: impl Iterator<Item = &'c Change>) -> Value {

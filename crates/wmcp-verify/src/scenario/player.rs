@@ -12,7 +12,7 @@ use wmcp_judge::outcome::Outcome;
 use wmcp_schema::verbs::may_only_read;
 use wmcp_types::json::{empty_object, plain};
 use wmcp_types::text::clip;
-use wmcp_types::{CallResult, MadeCall, Pick, Status, Step, TestOutcome, Tool};
+use wmcp_types::{CallResult, MadeCall, Pick, Reply, Status, Step, TestOutcome, Tool};
 
 use super::action::{Action, ToolCall};
 use super::expect::hold_call;
@@ -137,10 +137,13 @@ impl<'p> Player<'p> {
                 clip(&dialog.message, QUOTED_DIALOG)
             )));
         }
+        let output_of = |reply: &Reply| {
+            if step.captures.is_empty() { Value::Null } else { reply.whole_output().into_owned() }
+        };
         let capturable = match &step.action {
             Action::Call(call) => {
                 self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
-                self.answer(&call.name, expect, Wait::UntilPersonThen(patience)).await?
+                output_of(&self.answer(&call.name, expect, Wait::UntilPersonThen(patience)).await?)
             }
             Action::Start(call) => {
                 self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
@@ -148,7 +151,7 @@ impl<'p> Player<'p> {
             }
             Action::Await(name) => {
                 let deadline = step.timeout.unwrap_or(self.site.options.call_timeout);
-                self.answer(name, expect, Wait::AtMost(deadline)).await?
+                output_of(&self.answer(name, expect, Wait::AtMost(deadline)).await?)
             }
             Action::Cancel(name) => {
                 self.cancel(name, expect).await?;
@@ -169,9 +172,7 @@ impl<'p> Player<'p> {
             Action::Dom { selector, in_all_frames } => {
                 self.expect_dom(&self.text(selector)?, *in_all_frames, expect, patience).await?
             }
-            Action::Capture => {
-                self.made.last().map(|call| call.result.reply.output.clone()).unwrap_or_default()
-            }
+            Action::Capture => self.made.last().map(|call| output_of(&call.result.reply)).unwrap_or_default(),
             Action::Expect => Value::Null,
         };
         self.capture(&step.captures, &capturable).await?;
@@ -296,14 +297,14 @@ impl<'p> Player<'p> {
         Ok(())
     }
 
-    /// Waits for a call's reply and holds it to `expect`. Gives its output.
-    async fn answer(&mut self, name: &str, expect: Option<&Expectations>, wait: Wait) -> Result<Value, Stop> {
+    /// Waits for a call's reply and holds it to `expect`.
+    async fn answer(&mut self, name: &str, expect: Option<&Expectations>, wait: Wait) -> Result<Reply, Stop> {
         let status = expect.and_then(|expect| expect.get("status"));
         let expects_person = status.is_some_and(|status| status == "awaiting_user");
         let ending = Ending::Reply(if expects_person { Wait::UntilPerson } else { wait });
         let outcome = self.wait(name, ending, expect.is_some_and(Expectations::has_effects)).await?;
         hold_call(&outcome, expect)?;
-        Ok(outcome.reply.output)
+        Ok(outcome.reply)
     }
 
     /// The call must end as cancelled, unless another status is expected.

@@ -52,7 +52,7 @@ fn fill_under(key: &str, value: &Value, lookup: Lookup<'_>) -> Result<Value, Str
     let mut texts = values.iter().map(plain);
     let mut next = |found: &Captures<'_>| {
         let text = texts.next().unwrap_or_default();
-        if key == "$pattern" && found.get(1).is_some() { regress::escape(&text) } else { text }
+        if key == "$pattern" && found.get(1).is_some() { wmcp_schema::escape_pattern(&text) } else { text }
     };
     Ok(template.replace_all(text, |found: &Captures<'_>| next(found)).into())
 }

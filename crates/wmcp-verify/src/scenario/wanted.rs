@@ -102,8 +102,9 @@ impl Player<'_> {
     pub async fn call(&mut self, wanted: &Wanted<'_>) -> Result<Answered, Stop> {
         let outcome = self.call_for_outcome(wanted).await?;
         self.acted = Some(Instant::now());
+        let result = reported(&outcome, wanted.with_effects);
         let answered = Answered {
-            result: reported(&outcome, wanted.with_effects),
+            result: CallResult { reply: result.reply.parsed(), ..result },
             is_refused: outcome.is_sure_refusal(),
             outcome: Box::new(outcome),
         };

@@ -69,9 +69,9 @@ impl Site<'_> {
             let call = step.with_input(captures.fill(&step.input));
             outcome = Some(self.trial(page, &call, options, None).await?);
         }
-        if outcome.as_ref().is_none_or(Outcome::passed) {
-            let output = outcome.as_ref().map_or(&Value::Null, |outcome| &outcome.reply.output);
-            self.capture(page, step, output, captures).await?;
+        if !step.capture.is_empty() && outcome.as_ref().is_none_or(Outcome::passed) {
+            let output = outcome.as_ref().map(|outcome| outcome.reply.whole_output()).unwrap_or_default();
+            self.capture(page, step, &output, captures).await?;
         }
         Ok(outcome)
     }

@@ -1,11 +1,10 @@
 //! `wmcp call`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
 use wmcp_project::{ProjectError, Target, files};
-use wmcp_relay::pages::Action;
 use wmcp_report::terminal;
 use wmcp_types::{CallResult, Listing, Outcome, Step};
 use wmcp_verify::{Session, SessionOptions, VerifyError};
@@ -38,7 +37,7 @@ pub async fn run(args: &CallArgs, common: &Common) -> Result<Outcome, CliError> 
     let calling = args.calling.options();
     if let Some(handle) = setup.handle(&args.target, calling) {
         let listing = list::of_open_page(&handle, &setup).await?;
-        let call = async |step: &Step, _| Ok(handle.ask(Action::Call(step.clone())).await?);
+        let call = async |step: &Step, _| Ok(handle.call(step).await?);
         return Ok(call_all(&listing, &steps, args, common, call).await?);
     }
     let target = Target::open(&args.target).await?;
@@ -46,7 +45,7 @@ pub async fn run(args: &CallArgs, common: &Common) -> Result<Outcome, CliError> 
     let options = SessionOptions { accept_dialogs: calling.accept_dialogs, lasting: false };
     let work = async |session: &mut Session<'_>| {
         let listing = list::announced(session.listing(), Some(&target), &setup);
-        let call = async |step: &Step, is_last| Ok(session.call(step, is_last).await?);
+        let call = async |step: &Step, is_last| Ok(session.call_unparsed(step, is_last).await?);
         call_all(&listing, &steps, args, common, call).await
     };
     Ok(setup.with_session(&target, site, options, work).await?)
@@ -73,6 +72,10 @@ async fn call_all(
 /// Never empty.
 fn steps(args: &CallArgs, common: &Common) -> Result<Vec<Step>, CliError> {
     let steps = match &args.batch {
+        Some(path) if path == Path::new("-") && common.setup == args.batch => {
+            let problem = "--setup reads standard input too";
+            return Err(CliError::malformed("--batch", problem, "Name a file for one of them"));
+        }
         Some(path) => Some(files::read_steps(path)?).filter(|steps| !steps.is_empty()).ok_or_else(|| {
             CliError::malformed(
                 files::name_of(path),
@@ -121,6 +124,10 @@ async fn batch(
                 Outcome::CouldNotTell
             }
         });
+        if output::check().is_err() {
+            output::note(&format!("stopped after call {} of {}\n", index + 1, steps.len()));
+            break;
+        }
     }
     Ok(outcome)
 }

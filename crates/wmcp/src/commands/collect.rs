@@ -11,7 +11,7 @@ use wmcp_web::collector::{Collector, CollectorOptions, Event};
 
 use crate::error::CliError;
 use crate::flags::{Common, TelemetryFile, socket_address};
-use crate::output;
+use crate::{output, signals};
 
 #[derive(Debug, Args)]
 pub struct CollectArgs {
@@ -52,6 +52,7 @@ pub async fn run(args: &CollectArgs, common: &Common) -> Result<Outcome, CliErro
     let url = collector.url();
     if common.json {
         output::print_json_line(&json!({"url": url, "telemetryPath": path}));
+        output::check()?;
     }
     let from = if args.allowed_origins.is_empty() {
         ", from pages on loopback only (see --allow-origin)"
@@ -59,7 +60,7 @@ pub async fn run(args: &CollectArgs, common: &Common) -> Result<Outcome, CliErro
         ""
     };
     output::note(&format!("collecting at {url} into {}{from}\n", path.display()));
-    collector.serve(wmcp_os::process::ending_signal()).await?;
+    collector.serve(signals::interruption()).await?;
     Ok(Outcome::Passed)
 }
 

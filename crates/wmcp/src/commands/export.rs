@@ -41,7 +41,7 @@ pub fn write(path: &Path, report: &AuditReport, user: Option<&str>) -> Result<()
         output::warn(&format!("no finding comes from a call, so {} was not written", path.display()));
         return Ok(());
     }
-    let kept = files::set_aside(path, &text)?.map(|old| format!("; what was there is now {}", old.display()));
+    let kept = files::back_up(path, &text)?.map(|old| format!("; what was there is now {}", old.display()));
     files::write(path, &text)?;
     output::note(&format!(
         "wrote {} to {}{}\n",

@@ -40,7 +40,7 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
             output::warn(&format!("{name} exists, and was left as it is; --force writes it"));
             kept.push(name);
         } else {
-            files::set_aside(path, text)?;
+            files::back_up(path, text)?;
             files::write(path, text)?;
             written.push(name);
         }
@@ -48,7 +48,7 @@ pub async fn run(args: &InitArgs, common: &Common) -> Result<Outcome, CliError> 
     let mut text: String = written.iter().map(|name| format!("wrote {name}\n")).collect();
     let has_settings = written.contains(&&starter.files[0].0);
     if let Some((path, login)) = starter.login.as_ref().filter(|_| has_settings) {
-        files::set_aside(path, "")?;
+        files::back_up(path, "")?;
         login.write(path)?;
         text += &format!("wrote {}, which holds the login and which Git ignores\n", path.display());
     }

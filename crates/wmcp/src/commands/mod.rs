@@ -171,8 +171,9 @@ pub async fn run(Cli { command, common, arguments }: &Cli) -> Result<Outcome, Cl
 impl Cli {
     /// Ends the process if they are wrong, or ask for help.
     pub fn from_words(words: Vec<OsString>) -> Self {
-        let mut matches = help::without_unheeded_flags(Self::command()).get_matches_from(words);
-        Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+        let matches = help::without_unheeded_flags(Self::command()).try_get_matches_from(words);
+        let parsed = matches.and_then(|mut matches| Self::from_arg_matches_mut(&mut matches));
+        parsed.unwrap_or_else(|usage| output::exit_with(&usage))
     }
 
     /// Whether the command serves until a signal ends it.

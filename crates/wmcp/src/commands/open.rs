@@ -16,7 +16,7 @@ use wmcp_verify::SiteOptions;
 use super::{Cli, Command};
 use crate::error::CliError;
 use crate::flags::Common;
-use crate::{output, setup};
+use crate::{output, setup, signals};
 
 #[derive(Debug, Args)]
 pub struct OpenArgs {
@@ -66,6 +66,10 @@ pub async fn open(args: &OpenArgs, common: &Common, arguments: &[OsString]) -> R
         &page,
         &terminal::open_pages(std::slice::from_ref(&page)),
     );
+    if output::check().is_err() {
+        // Nobody has learnt its handle.
+        Handle::required(&page.handle, Terms::default())?.close().await?;
+    }
     Ok(Outcome::Passed)
 }
 
@@ -91,7 +95,7 @@ async fn hold() -> Result<(), CliError> {
         idle: Duration::from_millis(args.idle_timeout),
         localize: &|source| target.localize(source),
     };
-    Ok(pages::hold(&options, wmcp_os::process::ending_signal()).await?)
+    Ok(pages::hold(&options, signals::interruption()).await?)
 }
 
 pub async fn close(args: &CloseArgs, common: &Common) -> Result<Outcome, CliError> {

@@ -52,6 +52,7 @@ pub async fn run(args: &TestArgs, common: &Common) -> Result<Outcome, CliError> 
         if signals::was_interrupted() {
             return Ok(Outcome::CouldNotTell);
         }
+        output::check()?;
         output::note("watching for changes; Ctrl-C ends this\n");
         watch.changed().await;
     }

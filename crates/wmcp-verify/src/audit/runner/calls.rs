@@ -162,6 +162,7 @@ impl Runner<'_> {
             let judge = |recording| judge(Recording { took, ..recording });
             if !self.is_late()
                 && let Some(next) = others.next()
+                && reply.large_output.is_none()
                 && !wmcp_judge::outcome::is_huge(&reply.output)
                 && site.context(calling.accepted).read(&live.tool, &input, &reply).claim == Claim::Refusal
                 && let Some(mut refusal) = trial.peek(&reply).await.map(judge).filter(Outcome::left_no_trace)

@@ -88,7 +88,7 @@ pub async fn run(args: &GenerateArgs, common: &Common) -> Result<Outcome, CliErr
     let has_cases = !generated.cases.is_empty();
     if has_cases {
         let text = wmcp_report::json(&json!(generated.cases)) + "\n";
-        if let Some(kept) = files::set_aside(&args.output, &text)? {
+        if let Some(kept) = files::back_up(&args.output, &text)? {
             output::note(&format!("The earlier {name} is now {}\n", files::name_of(&kept)));
         }
         files::write(&args.output, &text)?;
