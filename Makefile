@@ -37,11 +37,13 @@ bench: setup
 	node bench/relay.mjs target/release/wmcp $(CHROME)
 	node bench/job.mjs target/release/wmcp $(CHROME)
 	node bench/registry.mjs target/release/wmcp
+	node bench/memory.mjs target/release/wmcp $(CHROME)
 
 bench-long: bench
 	node bench/audit.mjs target/release/wmcp $(CHROME) --scale
 	WMCP_CHROME=$(CHROME) node bench/improve.mjs target/release/wmcp
 	node bench/soak.mjs target/release/wmcp $(CHROME)
+	node bench/faults.mjs target/release/wmcp $(CHROME)
 
 # Writes the linker script again from what a relay runs now. It needs valgrind.
 layout: setup

@@ -87,3 +87,20 @@ async fn killing_a_tree_ends_the_grandchildren() {
     // The pipe closes once both have ended. Left alone, they would report on their test first.
     assert_eq!(output.next_line().await.unwrap(), None);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_is_replaced_behind_its_link_and_keeps_its_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [link, file] = ["link", "file"].map(|name| folder.path().join(name));
+    symlink("file", &link).unwrap();
+    wmcp_os::disk::replace(&link, b"first").unwrap();
+    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o640)).unwrap();
+    wmcp_os::disk::replace(&link, b"second").unwrap();
+
+    assert!(link.is_symlink());
+    assert_eq!(std::fs::read(&file).unwrap(), b"second");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

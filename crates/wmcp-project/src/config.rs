@@ -18,6 +18,7 @@ use crate::login::{DEFAULT_USER, NOBODY, User, UserTable};
 
 const FILE_NAME: &str = "wmcp.toml";
 const WAY_IN: [&str; 5] = ["login", "users", "reset_url", "reset_method", "setup"];
+const MAX_INVARIANTS: usize = 100;
 const REFERENCE: &str = "docs/configuration.md lists every setting";
 
 /// A project's settings, checked.
@@ -144,6 +145,15 @@ impl Config {
                 REFERENCE,
             )
         })?;
+        if file.invariants.len() > MAX_INVARIANTS {
+            let problem =
+                format!("it has {} invariants, and the limit is {MAX_INVARIANTS}", file.invariants.len());
+            return Err(ProjectError::malformed(
+                name,
+                problem,
+                "Each is called after every call of a sequence",
+            ));
+        }
         let levels = file.levels(&name)?;
         let users = users(file.login, file.users, path)?;
         let mut way_in: toml::Table = toml::from_str(text).unwrap_or_default();

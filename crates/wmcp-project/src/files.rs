@@ -1,6 +1,6 @@
 //! Reads the user's files as people really save them.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
@@ -25,26 +25,33 @@ pub fn read_text(path: &Path) -> Result<String, ProjectError> {
     read_bytes(path).map(|bytes| decode(&bytes))
 }
 
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ProjectError> {
-    let mut bytes = Vec::new();
-    let mut read_from = |source: &mut dyn Read| source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
-    let read = if path == Path::new("-") {
-        read_from(&mut std::io::stdin())
-    } else {
-        std::fs::File::open(path).and_then(|mut file| read_from(&mut file))
-    };
-    read.map_err(|source| ProjectError::Unreadable { name: name_of(path), source })?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(ProjectError::malformed(
-            name_of(path),
-            format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20),
-            "Split it",
-        ));
-    }
-    Ok(bytes)
+/// The same for a caller that has words of its own for the file.
+pub fn read_within_limit(path: &Path) -> io::Result<String> {
+    bytes_within_limit(path).map(|bytes| decode(&bytes))
 }
 
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> ProjectError {
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ProjectError> {
+    bytes_within_limit(path).map_err(|source| match source.kind() {
+        io::ErrorKind::FileTooLarge => ProjectError::malformed(name_of(path), source, "Split it"),
+        _ => ProjectError::Unreadable { name: name_of(path), source },
+    })
+}
+
+fn bytes_within_limit(path: &Path) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))
+    };
+    let source: Box<dyn Read> = match path.metadata() {
+        _ if path == Path::new("-") => Box::new(io::stdin()),
+        Ok(file) if file.len() > MAX_FILE_BYTES => return Err(too_large()),
+        _ => Box::new(std::fs::File::open(path)?),
+    };
+    let mut bytes = Vec::new();
+    let length = source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if length as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> ProjectError {
     move |source| ProjectError::Unwritable { name: name_of(path), source }
 }
 
@@ -152,7 +159,7 @@ pub fn read_input_before(argument: &str, setup: Option<&Path>) -> Result<Value, 
         return read_input(argument);
     }
     let mut line = Vec::new();
-    let read = std::io::stdin().lock().take(MAX_FILE_BYTES).read_until(b'\n', &mut line);
+    let read = io::stdin().lock().take(MAX_FILE_BYTES).read_until(b'\n', &mut line);
     read.map_err(|source| ProjectError::Unreadable { name: name_of(stdin), source })?;
     let name = "the first line of standard input";
     object_input(json::parse(&decode(&line)).map_err(|error| not_json(name.into(), &error))?, name.into())

@@ -46,7 +46,7 @@ fn write_json(path: &Path, value: &impl Serialize) -> Result<(), HarnessError> {
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, HarnessError> {
-    let text = wmcp_types::text::decode(&std::fs::read(path).map_err(at(path))?);
+    let text = wmcp_project::files::read_within_limit(path).map_err(at(path))?;
     serde_json::from_value(wmcp_types::json::parse(&text).map_err(at(path))?).map_err(at(path))
 }
 

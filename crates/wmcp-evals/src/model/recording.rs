@@ -117,7 +117,7 @@ impl Shelf {
         let mut recordings = Vec::new();
         for path in paths {
             let damaged = |error: &dyn std::fmt::Display| problem(&path, format!("cannot be read: {error}"));
-            let text = wmcp_types::text::decode(&std::fs::read(&path).map_err(|error| damaged(&error))?);
+            let text = wmcp_project::files::read_within_limit(&path).map_err(|error| damaged(&error))?;
             let json = wmcp_types::json::parse(&text).map_err(|error| damaged(&error))?;
             if json["type"] != KIND {
                 continue;

@@ -84,3 +84,27 @@ pub(super) fn read(body: &Value) -> Result<(Answer, Option<StopReason>), Trouble
     };
     Ok((answer, stop))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_with_any_part_replaced_is_read_or_refused_and_can_be_sent_back() {
+        let call = json!({"type": "function_call", "call_id": "c", "name": "add", "arguments": "{}"});
+        let message = json!({"type": "message", "content": [{"text": "Done"}]});
+        let valid = json!({"status": "completed", "output": [call, message], "usage": {"input_tokens": 1}});
+        let places = "/status /usage /usage/input_tokens /output /output/0 /output/0/type /output/0/call_id \
+            /output/0/name /output/0/arguments /output/1/content /output/1/content/0 /output/1/content/0/text";
+        for place in places.split_whitespace() {
+            for odd in json!([null, -1, 1e308, "", "failed", "{", [], [[]], {}]).as_array().unwrap() {
+                let mut body = valid.clone();
+                *body.pointer_mut(place).unwrap() = odd.clone();
+                match read(&body) {
+                    Ok((answer, _)) => assert_eq!(input(&[Message::Model(answer)]), body["output"], "{body}"),
+                    Err(trouble) => assert!(!trouble.cause.is_empty(), "{body}"),
+                }
+            }
+        }
+    }
+}

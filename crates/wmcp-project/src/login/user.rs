@@ -20,6 +20,7 @@ use crate::files::toml_to_json;
 pub const DEFAULT_USER: &str = "default";
 /// As a user's name, it signs nobody in.
 pub const NOBODY: &str = "none";
+const MAX_STEPS: usize = 100;
 const MANUAL: &str = "docs/logins.md has examples";
 
 #[derive(Default, Deserialize)]
@@ -48,6 +49,12 @@ impl UserTable {
         let malformed = |problem: String| ProjectError::malformed(&place, problem, MANUAL);
         if !self.steps.is_empty() && self.storage_state.is_some() {
             return Err(malformed("it has both `steps` and `storage_state`; keep one".into()));
+        }
+        if self.steps.len() > MAX_STEPS {
+            return Err(malformed(format!(
+                "it has {} steps, and the limit is {MAX_STEPS}",
+                self.steps.len()
+            )));
         }
         // A set-up step says `tool` where a test says `call`.
         let as_in_test = |(key, value): (String, toml::Value)| {

@@ -24,6 +24,8 @@ mod open;
 mod probes;
 mod registry;
 mod relay;
+#[cfg(test)]
+mod released;
 mod report;
 mod reprove;
 mod suite;

@@ -20,6 +20,7 @@ mod gate;
 mod improve;
 mod init;
 mod inspector;
+mod large;
 #[cfg(unix)]
 mod lifetime;
 mod listening;
@@ -29,8 +30,10 @@ mod model;
 mod offline;
 mod os;
 mod outages;
+mod parsers;
 mod providers;
 mod record;
+mod released;
 mod reports;
 mod requests_and_templates;
 mod scenarios;
@@ -44,6 +47,8 @@ mod smoke;
 mod sources;
 mod standards;
 mod state;
+#[cfg(unix)]
+mod strain;
 mod support;
 #[cfg(unix)]
 mod tutorial;

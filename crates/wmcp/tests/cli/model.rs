@@ -83,15 +83,21 @@ impl Project {
     }
 
     /// No setting of a model is inherited, so no test can reach a real one.
-    pub fn run(&self, line: &str, variables: &[(&str, &str)]) -> Run {
-        let mut wmcp = command(&line.split(' ').collect::<Vec<_>>());
+    pub fn command(&self, words: &[&str]) -> std::process::Command {
+        let mut wmcp = command(words);
         let prefixes = ["OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "OLLAMA", "EVAL_", "WMCP_MODEL"];
         for (name, _) in
             std::env::vars().filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)))
         {
             wmcp.env_remove(name);
         }
-        wmcp.current_dir(self.0.path()).envs(variables.iter().copied());
+        wmcp.current_dir(self.0.path());
+        wmcp
+    }
+
+    pub fn run(&self, line: &str, variables: &[(&str, &str)]) -> Run {
+        let mut wmcp = self.command(&line.split(' ').collect::<Vec<_>>());
+        wmcp.envs(variables.iter().copied());
         run(wmcp, "")
     }
 

@@ -1,6 +1,6 @@
 //! Which links a crawl follows: one for each shape of address, and none that signs out or destroys.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use wmcp_browser::Link;
 use wmcp_judge::outcome::intent::speaks_of_deleting;
@@ -12,6 +12,8 @@ use wmcp_types::text::words;
 const MENU_LENGTH: usize = 6;
 /// The same for addresses right under the root.
 const TOP_MENU_LENGTH: usize = 20;
+/// How many words of an address may be told to name a record.
+const MAX_WORDS: usize = 16;
 
 /// A GET request may do anything, and only its words tell what.
 pub(crate) fn is_safe_label(text: &str) -> bool {
@@ -56,34 +58,47 @@ pub(crate) struct Look {
 #[derive(Default)]
 pub(crate) struct Shapes {
     met: HashSet<String>,
-    visits: Vec<(String, Look, bool)>,
+    /// By the shape with `*` for the word in which its members differ.
+    families: HashMap<String, Family>,
+}
+
+#[derive(Default)]
+struct Family {
+    members: usize,
+    /// Each with whether it had tools of its own.
+    visits: Vec<(Look, bool)>,
 }
 
 impl Shapes {
     /// False if an address of this shape has been met before.
     pub fn meet(&mut self, address: &str) -> bool {
-        self.met.insert(shape_of(address))
+        let shape = shape_of(address);
+        if !self.met.contains(&shape) {
+            for family in families(&shape) {
+                self.families.entry(family).or_default().members += 1;
+            }
+        }
+        self.met.insert(shape)
     }
 
     /// `has_own_tools` is whether it has any that the page which led there lacks.
     pub fn note(&mut self, address: &str, look: Look, has_own_tools: bool) {
-        self.visits.push((shape_of(address), look, has_own_tools));
+        for family in families(&shape_of(address)) {
+            self.families.entry(family).or_default().visits.push((look.clone(), has_own_tools));
+        }
     }
 
     /// Whether two visits have shown that the one word in which they differ from `address` names a record.
     pub fn is_known(&self, address: &str) -> bool {
-        families(&shape_of(address)).into_iter().any(|family| {
-            let is_member = |shape: &String| families(shape).contains(&family);
-            let visits: Vec<_> = self.visits.iter().filter(|(shape, ..)| is_member(shape)).collect();
-            let limit = if family == "/*" || family == "/#/*" { TOP_MENU_LENGTH } else { MENU_LENGTH };
-            let is_list = self.met.iter().filter(|shape| is_member(shape)).count() > limit;
-            let mut pairs = visits
-                .iter()
-                .enumerate()
-                .flat_map(|(position, one)| visits[..position].iter().map(move |other| (one, other)));
-            pairs.any(|(one, other)| {
-                one.1.tools == other.1.tools
-                    && ((one.2 && limit == MENU_LENGTH) || (is_list && one.1.layout == other.1.layout))
+        families(&shape_of(address)).into_iter().any(|name| {
+            let Some(Family { members, visits }) = self.families.get(&name) else { return false };
+            let limit = if name == "/*" || name == "/#/*" { TOP_MENU_LENGTH } else { MENU_LENGTH };
+            visits.iter().enumerate().any(|(position, (look, has_own_tools))| {
+                visits[..position].iter().any(|(earlier, _)| {
+                    look.tools == earlier.tools
+                        && ((*has_own_tools && limit == MENU_LENGTH)
+                            || (*members > limit && look.layout == earlier.layout))
+                })
             })
         })
     }
@@ -92,12 +107,30 @@ impl Shapes {
 /// The shape with `*` for one of its words, for each of them.
 fn families(shape: &str) -> Vec<String> {
     let words = regex!(r"[/=]([^/?#=*]+)").captures_iter(shape).filter_map(|found| found.get(1));
-    words.map(|word| format!("{}*{}", &shape[..word.start()], &shape[word.end()..])).collect()
+    words.take(MAX_WORDS).map(|word| format!("{}*{}", &shape[..word.start()], &shape[word.end()..])).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
     use super::*;
+
+    #[test]
+    fn any_address_is_new_only_once() {
+        let parts = ["/", "/", "?", "&", "=", "#", "*", "a", "7", "v2", "é", "%", "index.html"];
+        let mut shapes = Shapes::default();
+        for seed in 0..3000 {
+            let mut random = Pcg64::seed_from_u64(seed);
+            let address: String =
+                (0..seed % 12).map(|_| parts[random.random_range(0..parts.len())]).collect();
+            shapes.meet(&address);
+
+            assert!(!shapes.meet(&address) && !shapes.is_known(&address), "{address}");
+            assert!(families(&shape_of(&address)).iter().all(|family| family.contains('*')), "{address}");
+        }
+    }
 
     #[test]
     fn ids_and_the_order_of_a_query_make_no_new_shape() {

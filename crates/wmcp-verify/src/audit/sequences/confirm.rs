@@ -184,6 +184,8 @@ impl Shrinker {
 
 #[cfg(test)]
 mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
     use wmcp_types::Step;
 
     use super::super::script::OpKind;
@@ -202,6 +204,33 @@ mod tests {
                     if bits(&shorter) & needed == needed { script = shorter } else { shrinker.keep() }
                 }
                 assert_eq!(bits(&script), needed);
+            }
+        }
+    }
+
+    /// A page may show a fault at one time and not at another.
+    #[test]
+    fn shrinking_ends_and_keeps_the_needed_calls_in_order_whatever_the_page_does() {
+        for seed in 0..500 {
+            let mut random = Pcg64::seed_from_u64(seed);
+            let op = |number| {
+                let op = Op::new(number, &Place::default(), Step::blank(), OpKind::Write);
+                if random.random_bool(0.8) { op.optional() } else { op }
+            };
+            let mut script: Vec<Op> = (0..seed as usize % 200).map(op).collect();
+            let needed = |script: &[Op]| {
+                Vec::from_iter(script.iter().filter(|op| !op.is_optional).map(|op| op.subject))
+            };
+            let (first, length) = (needed(&script), script.len());
+            let (mut shrinker, mut tries) = (Shrinker::new(&script), 0);
+            while let Some(shorter) = shrinker.next(&script) {
+                tries += 1;
+                assert!(shorter.len() < script.len() && tries <= 3 * length, "seed {seed}");
+                assert!(
+                    needed(&shorter) == first && shorter.is_sorted_by_key(|op| op.subject),
+                    "seed {seed}"
+                );
+                if random.random_bool(0.3) { script = shorter } else { shrinker.keep() }
             }
         }
     }

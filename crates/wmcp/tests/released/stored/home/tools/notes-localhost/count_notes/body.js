@@ -1,0 +1,1 @@
+async () => ({ notes: document.querySelectorAll("li").length })
