@@ -54,7 +54,10 @@ const faults = {
  */
 function command(words, claimsOf) {
   return (TMPDIR) => {
-    const child = spawn(wmcp, [...words, ...flags, "--json"], { env: { ...env, TMPDIR }, stdio: ["ignore", "pipe", "ignore"] });
+    const child = spawn(wmcp, [...words, ...flags, "--json"], {
+      env: { ...env, TMPDIR },
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     return { child, claims: text(child.stdout).then((json) => claimsOf(JSON.parse(json))) };
   };
 }
@@ -95,17 +98,28 @@ async function play(job, fault) {
   const [started, exit] = [performance.now(), once(run.child, "exit")];
   const hasEnded = fault && (await Promise.race([exit, sleep(fault.afterMs)]));
   if (fault && !hasEnded) faults[fault.name](run, temporary);
-  const ending = await Promise.race([exit, sleep(fault ? PATIENCE_MS + fault.afterMs : 20 * PATIENCE_MS, null, { ref: false })]);
+  const ending = await Promise.race([
+    exit,
+    sleep(fault ? PATIENCE_MS + fault.afterMs : 20 * PATIENCE_MS, null, { ref: false }),
+  ]);
   const ms = performance.now() - started;
   if (!ending) run.child.kill("SIGKILL");
   await sleep(500);
   const isTidy = processes(temporary).length + readdirSync(temporary).length === 0;
-  return { ms, code: ending ? ending[0] : "hung", claims: ending ? await run.claims : [], isTidy, wasStruck: !hasEnded };
+  return {
+    ms,
+    code: ending ? ending[0] : "hung",
+    claims: ending ? await run.claims : [],
+    isTidy,
+    wasStruck: !hasEnded,
+  };
 }
 
 for (const job of Object.keys(jobs)) {
   const whole = await play(job);
-  console.log(`${job}: exit ${whole.code} and ${whole.claims.length} claims, undisturbed, in ${Math.round(whole.ms)} ms`);
+  console.log(
+    `${job}: exit ${whole.code} and ${whole.claims.length} claims, undisturbed, in ${Math.round(whole.ms)} ms`,
+  );
   for (let seed = 0; seed < Number(rounds); seed++) {
     const name = Object.keys(faults)[seed % Object.keys(faults).length];
     const share = createHash("sha256").update(`${job} ${seed}`).digest()[0] / 256;
@@ -113,6 +127,8 @@ for (const job of Object.keys(jobs)) {
     const untrue = claims.filter((claim) => !whole.claims.includes(claim));
     const troubles = [code === "hung" && "hung", !isTidy && "left something behind", ...untrue].filter(Boolean);
     if (troubles.length > 0) process.exitCode = 1;
-    console.log(`  seed ${seed}, ${wasStruck ? name : "too late"}: exit ${code}, ${claims.length} claims. ${troubles.join("; ")}`);
+    console.log(
+      `  seed ${seed}, ${wasStruck ? name : "too late"} at ${Math.round(share * 90)}%: exit ${code}, ${claims.length} claims. ${troubles.join("; ")}`,
+    );
   }
 }

@@ -43,7 +43,8 @@ for (const shape of ["records", "numbers", "text"]) {
   const [reply, stored] = [`${origin}/?shape=${shape}&reply=${REPLY}`, `${origin}/?shape=${shape}&stored=${STORED}`];
   const steps = [{ call: "export", expect: { output: { data: { $not: { $contains: "tea" } } } } }];
   writeFileSync(join(folder, "a.test.json"), JSON.stringify({ target: reply, tests: [{ name: "a", steps }] }));
-  const ratio = (/** @type {number} */ peak, /** @type {number} */ bytes) => `${((peak * 1e6) / bytes).toFixed(1)} (${peak} MB)`;
+  const ratio = (/** @type {number} */ peak, /** @type {number} */ bytes) =>
+    `${((peak * 1e6) / bytes).toFixed(1)} (${peak} MB)`;
   table[shape] = {
     call: ratio(await peakOf(["call", reply, "export"], 0), REPLY),
     test: ratio(await peakOf(["test"], 0), REPLY),

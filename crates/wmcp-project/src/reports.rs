@@ -1,5 +1,6 @@
 //! `--report`: a result saved in the format that its file's name says.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -40,13 +41,16 @@ pub fn has_html(paths: &[PathBuf]) -> bool {
 
 /// One file that cannot be written does not stop the others.
 pub fn save(paths: &[PathBuf], result: &impl Serialize) -> Result<(), ProjectError> {
-    if paths.is_empty() {
-        return Ok(());
-    }
-    let report = Report::read(serde_json::json!(result))
-        .map_err(|error| ProjectError::malformed("--report", error, "Use --json"))?;
-    let written: Vec<_> =
-        paths.iter().map(|path| files::write(path, &render(&report, format_of(path)?))).collect();
+    let unusable = |problem: String| ProjectError::malformed("--report", problem, "Use --json");
+    let report = LazyCell::new(|| Report::read(serde_json::json!(result)));
+    // JSON is written from the result itself, whose large outputs then stay text.
+    let text = |format| match format {
+        Format::Json => Ok(wmcp_report::json_of(result).map_err(|error| unusable(error.to_string()))? + "\n"),
+        _ => {
+            report.as_ref().map(|report| render(report, format)).map_err(|error| unusable(error.to_string()))
+        }
+    };
+    let written: Vec<_> = paths.iter().map(|path| files::write(path, &text(format_of(path)?)?)).collect();
     written.into_iter().collect()
 }
 

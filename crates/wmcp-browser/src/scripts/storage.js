@@ -120,7 +120,9 @@ async function readStore(store, limit) {
  */
 function wholeOf(store, records) {
   const hasNames = store.keyPath === null && records.every(({ key }) => typeof key === "string");
-  return hasNames ? Object.fromEntries(records.map(({ key, value }) => [key, value])) : records.map(({ value }) => value);
+  return hasNames
+    ? Object.fromEntries(records.map(({ key, value }) => [key, value]))
+    : records.map(({ value }) => value);
 }
 
 /**

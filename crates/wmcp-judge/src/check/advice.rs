@@ -7,6 +7,8 @@ use crate::observer::{Change, Place};
 use crate::outcome::Outcome;
 use crate::state::{Role, Source};
 
+const CONSIDERED_EDITS: usize = 100;
+
 /// Watches as they are written, the likeliest first. With none, the user has to say where the state is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Advice(pub Vec<String>);
@@ -18,7 +20,7 @@ impl Advice {
             .flat_map(|call| case.edits(call))
             .filter(|edit| case.role(edit) >= Role::Likely);
         let mut watches = Vec::new();
-        for edit in edits {
+        for edit in edits.take(CONSIDERED_EDITS) {
             let at = |change: &&Change| match &change.place {
                 Place::Stored(place) => place.store.to_string() == edit.root,
                 place => edit.holds_input && place.to_string().starts_with(&edit.root),

@@ -1,21 +1,33 @@
 //! Gathers a call's edits from all sources.
 
+use std::collections::HashMap;
+
 use wmcp_types::Tier;
 use wmcp_types::json::child_pointer;
 use wmcp_types::net::without_query;
 
 use crate::credentials::HIDDEN;
-use crate::observer::{Change, Observation, is_tracking};
+use crate::observer::{Change, Observation, is_tracking, too_many_changes};
 use crate::state::{Edit, Kind, Role, Signs, Source, Step, edits_between, is_opaque, screen_edits};
 
+/// Verdicts compare edits in pairs, so of more than these only the most telling are kept.
+const MAX_EDITS: usize = 2000;
+
 /// The strongest source first.
-pub(super) fn edits_of(signs: &Signs<'_>, observation: &Observation) -> Vec<Edit> {
+pub(super) fn edits_of(signs: &Signs<'_>, observation: &mut Observation) -> Vec<Edit> {
     let changes = &observation.changes;
+    let mut by_store = HashMap::<String, Vec<(&str, &Change)>>::new();
+    for change in changes {
+        if let Some(place) = change.place.stored() {
+            by_store.entry(place.store.to_string()).or_default().push((&place.path, change));
+        }
+    }
     let mut edits = Vec::new();
     for root in signs.roots {
         let mut found = edits_between(root, signs.fields);
         if root.source == Source::Storage {
-            found.retain_mut(|edit| keep_if_observed(edit, changes));
+            let observed = by_store.get(&root.name).map_or(&[][..], Vec::as_slice);
+            found.retain_mut(|edit| keep_if_observed(edit, observed));
         }
         for edit in &mut found {
             signs.read_data(edit);
@@ -26,6 +38,11 @@ pub(super) fn edits_of(signs: &Signs<'_>, observation: &Observation) -> Vec<Edit
     edits.extend(edits_on_screen(signs, changes));
     for edit in edits_on_screen(signs, &observation.unattributed) {
         edits.push(Edit { role: edit.role.min(Role::Unlikely), is_unattributed: true, ..edit });
+    }
+    if edits.len() > MAX_EDITS {
+        edits.sort_by_key(Edit::rank);
+        edits.truncate(MAX_EDITS);
+        observation.blind_spots.push(too_many_changes("the page"));
     }
     edits.sort_by_key(|edit| edit.source);
     edits
@@ -59,18 +76,17 @@ pub(super) fn blind_spots(
 }
 
 /// The observer knows which stored values change by themselves, and which are credentials.
-fn keep_if_observed(edit: &mut Edit, changes: &[Change]) -> bool {
+/// `changes` are those of the edit's store, each with its path.
+fn keep_if_observed(edit: &mut Edit, changes: &[(&str, &Change)]) -> bool {
     let path = edit.steps.iter().fold(String::new(), |path, step| match step {
         Step::Key(key) => child_pointer(&path, key),
         Step::Index(_) => format!("{path}/*"),
     });
-    let overlaps = |change: &&Change| {
-        change.place.stored().is_some_and(|place| {
-            let [own, other] = [&path, &place.path].map(|path| format!("{path}/"));
-            place.store.to_string() == edit.root && (own.starts_with(&other) || other.starts_with(&own))
-        })
+    let is_within = |inner: &str, outer: &str| {
+        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    let Some(change) = changes.iter().find(overlaps) else { return false };
+    let overlaps = |(other, _): &&(&str, &Change)| is_within(&path, other) || is_within(other, &path);
+    let Some((_, change)) = changes.iter().find(overlaps) else { return false };
     edit.is_secret = !edit.value().is_object() && (change.after == HIDDEN || change.before == HIDDEN);
     !is_tracking(&change.place)
 }

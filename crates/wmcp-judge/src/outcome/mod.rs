@@ -109,7 +109,8 @@ impl Outcome {
         let partial = roots.iter().filter(|root| root.is_partial);
         observation.gaps.extend(partial.map(|root| too_many_changes(without_query(&root.name))));
         let fields = fields(&input);
-        let edits = edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &observation);
+        let edits =
+            edits::edits_of(&signs(&tool, &input, &fields, &reply, &roots, ended_at), &mut observation);
 
         let answer = observed.requests.iter().rev().find_map(|request| answered_record(request, &fields));
         let blind_spots = edits::blind_spots(&edits, &observation, unread_address);

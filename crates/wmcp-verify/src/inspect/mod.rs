@@ -206,9 +206,8 @@ impl<'b> Inspection<'b> {
                 calls.extend(step.calls().then_some(call));
             }
             let results = try_join_all(calls.iter().map(|call| self.call(call, Maker::Person))).await?;
-            let output =
-                results.into_iter().next().map(|result| result.reply.parsed().output).unwrap_or_default();
-            self.site.capture(&self.page, &together[0].step, &output, &mut captures).await?;
+            let reply = results.into_iter().next().map(|result| result.reply).unwrap_or_default();
+            self.site.capture(&self.page, &together[0].step, &reply, &mut captures).await?;
         }
         Ok(())
     }

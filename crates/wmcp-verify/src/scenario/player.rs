@@ -137,43 +137,40 @@ impl<'p> Player<'p> {
                 clip(&dialog.message, QUOTED_DIALOG)
             )));
         }
-        let output_of = |reply: &Reply| {
-            if step.captures.is_empty() { Value::Null } else { reply.whole_output().into_owned() }
-        };
         let capturable = match &step.action {
             Action::Call(call) => {
                 self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
-                output_of(&self.answer(&call.name, expect, Wait::UntilPersonThen(patience)).await?)
+                self.answer(&call.name, expect, Wait::UntilPersonThen(patience)).await?
             }
             Action::Start(call) => {
                 self.start(&call.name, &self.filled_call(call)?, step.line, step.timeout).await?;
-                Value::Null
+                Reply::default()
             }
             Action::Await(name) => {
                 let deadline = step.timeout.unwrap_or(self.site.options.call_timeout);
-                output_of(&self.answer(name, expect, Wait::AtMost(deadline)).await?)
+                self.answer(name, expect, Wait::AtMost(deadline)).await?
             }
             Action::Cancel(name) => {
                 self.cancel(name, expect).await?;
-                Value::Null
+                Reply::default()
             }
             Action::Check(call, mode) => {
                 Box::pin(self.check(&self.filled_call(call)?, *mode, expect, step.line, patience)).await?;
-                Value::Null
+                Reply::default()
             }
             Action::Stub(request) => {
                 self.stub(request, step).await?;
-                Value::Null
+                Reply::default()
             }
             Action::Person(gesture) => {
                 self.act(gesture, expect, patience).await?;
-                Value::Null
+                Reply::default()
             }
-            Action::Dom { selector, in_all_frames } => {
-                self.expect_dom(&self.text(selector)?, *in_all_frames, expect, patience).await?
-            }
-            Action::Capture => self.made.last().map(|call| output_of(&call.result.reply)).unwrap_or_default(),
-            Action::Expect => Value::Null,
+            Action::Dom { selector, in_all_frames } => Reply::completed(
+                self.expect_dom(&self.text(selector)?, *in_all_frames, expect, patience).await?,
+            ),
+            Action::Capture => self.made.last().map(|call| call.result.reply.clone()).unwrap_or_default(),
+            Action::Expect => Reply::default(),
         };
         self.capture(&step.captures, &capturable).await?;
         match expect {
@@ -182,7 +179,7 @@ impl<'p> Player<'p> {
         }
     }
 
-    async fn capture(&mut self, captures: &[(String, Pick)], source: &Value) -> Result<(), Stop> {
+    async fn capture(&mut self, captures: &[(String, Pick)], source: &Reply) -> Result<(), Stop> {
         for (name, pick) in captures {
             let having = pick.having.as_deref().map(|text| self.text(&Template(text.into()))).transpose()?;
             let value = match &pick.unique {
@@ -195,7 +192,7 @@ impl<'p> Player<'p> {
             let Some(value) = value else {
                 let place = pick.selector.as_ref().unwrap_or(&pick.pointer);
                 let message = format!("there is nothing at {place} to capture as `{name}`");
-                return Err(Stop::failed(message).comparing(place.as_str(), source.clone()));
+                return Err(Stop::failed(message).comparing(place.as_str(), source.output.clone()));
             };
             self.captures.set(name, value);
         }

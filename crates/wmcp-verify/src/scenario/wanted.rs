@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tokio::time::Instant;
 use wmcp_judge::outcome::Outcome;
-use wmcp_types::{CallResult, Status, Step, Tool, ToolKind};
+use wmcp_types::{CallResult, Reply, Status, Step, Tool, ToolKind};
 
 use super::expect::hold_call;
 use super::player::{Ending, answers_dialog, reported};
@@ -83,7 +83,8 @@ impl Player<'_> {
 
     /// Takes what `step` captures, from the page or from its call's `output`.
     pub async fn keep(&mut self, step: &Step, output: &Value) -> Result<(), Stop> {
-        self.site.capture(self.page, step, output, &mut self.captures).await.map_err(cause_alone)
+        let reply = Reply::completed(output.clone());
+        self.site.capture(self.page, step, &reply, &mut self.captures).await.map_err(cause_alone)
     }
 
     /// By name.

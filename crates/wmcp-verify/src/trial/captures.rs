@@ -6,11 +6,11 @@ use std::hash::{BuildHasher, RandomState};
 use regex::Regex;
 use serde_json::Value;
 use wmcp_browser::Page;
-use wmcp_judge::claim::unwrapped;
+use wmcp_judge::claim::{unwrapped, unwrapped_texts};
 use wmcp_types::json::plain;
 use wmcp_types::net::from_path_on;
 use wmcp_types::text::clip;
-use wmcp_types::{Pick, Step};
+use wmcp_types::{Pick, Reply, Step, large};
 
 use crate::template::{Name, placeholder};
 
@@ -109,8 +109,8 @@ pub(crate) fn unique(start: &str) -> String {
     start.chars().chain(ending).collect()
 }
 
-/// All that `pick` finds on `page`, whose latest reply was `output`. The error says why it cannot be used.
-pub(crate) async fn picked(page: &Page, pick: &Pick, output: &Value) -> Result<Vec<Value>, String> {
+/// All that `pick` finds on `page`, whose latest reply was `reply`. The error says why it cannot be used.
+pub(crate) async fn picked(page: &Page, pick: &Pick, reply: &Reply) -> Result<Vec<Value>, String> {
     let having = pick.having.as_deref();
     let found = match &pick.selector {
         Some(selector) => {
@@ -119,9 +119,16 @@ pub(crate) async fn picked(page: &Page, pick: &Pick, output: &Value) -> Result<V
         }
         None if pick.address => vec![from_path_on(&page.url()).into()],
         None => {
-            let views = [output.clone()].into_iter().chain(unwrapped(output));
-            let in_view = |view: Value| matching(pick, in_reply(&view, &pick.pointer, having));
-            let found: Result<Vec<_>, _> = views.map(in_view).collect();
+            let found: Result<Vec<_>, _> = match &reply.large_output {
+                Some(whole) => {
+                    let views = [whole.as_str().into()].into_iter().chain(unwrapped_texts(whole.as_str()));
+                    views.map(|view| matching(pick, in_large_reply(&view, &pick.pointer, having))).collect()
+                }
+                None => {
+                    let views = [reply.output.clone()].into_iter().chain(unwrapped(&reply.output));
+                    views.map(|view| matching(pick, in_reply(&view, &pick.pointer, having))).collect()
+                }
+            };
             // A pattern may match within the wrapper too, where the text is escaped.
             let mut found = found?.into_iter().filter(|values| !values.is_empty());
             return Ok(
@@ -142,6 +149,20 @@ fn in_reply(reply: &Value, pointer: &str, having: Option<&str>) -> Vec<Value> {
         (None, Some((list, inside))) => {
             let items = reply.pointer(list).and_then(Value::as_array).into_iter().flatten();
             items.filter(has_text).filter_map(|item| item.pointer(inside).cloned()).collect()
+        }
+        (None, None) => Vec::new(),
+    }
+}
+
+/// The same in JSON text, of which only what is picked is parsed.
+fn in_large_reply(reply: &str, pointer: &str, having: Option<&str>) -> Vec<Value> {
+    match (large::at(reply, pointer), pointer.find("/*")) {
+        (Some(part), _) => in_reply(&large::value_of(part), "", having),
+        (None, Some(end)) => {
+            let list = large::at(reply, &pointer[..end]).filter(|list| list.starts_with('['));
+            let alone = large::pieces(list.unwrap_or_default())
+                .map(|item| Value::from([large::value_of(item.value)]));
+            alone.flat_map(|item| in_reply(&item, &pointer[end..], having)).collect()
         }
         (None, None) => Vec::new(),
     }
@@ -180,6 +201,7 @@ mod tests {
     fn an_item_or_a_line_is_picked_by_its_text() {
         let list = json!({"items": [{"id": "a", "name": "Tea"}, {"id": "b", "name": "Rice"}]});
         assert_eq!(in_reply(&list, "/items/*/id", Some("Rice")), ["b"]);
+        assert_eq!(in_large_reply(&list.to_string(), "/items/*/id", Some("Rice")), ["b"]);
         let lines = in_reply(&json!("#4 Tea\n#5 Rice"), "", Some("Tea"));
         let pick = Pick { pattern: Some(r"#(\d+)".into()), number: true, ..Pick::default() };
         assert_eq!(matching(&pick, lines).unwrap(), [4]);

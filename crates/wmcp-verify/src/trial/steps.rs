@@ -1,10 +1,9 @@
 //! Takes the steps of a known state on a page.
 
-use serde_json::Value;
 use wmcp_browser::{Page, Settling};
 use wmcp_judge::outcome::Outcome;
 use wmcp_types::text::clip;
-use wmcp_types::{Pick, Step};
+use wmcp_types::{Pick, Reply, Step};
 
 use super::captures::{Captures, picked, templated_texts};
 use super::operation::{Observing, TrialOptions};
@@ -69,9 +68,10 @@ impl Site<'_> {
             let call = step.with_input(captures.fill(&step.input));
             outcome = Some(self.trial(page, &call, options, None).await?);
         }
-        if !step.capture.is_empty() && outcome.as_ref().is_none_or(Outcome::passed) {
-            let output = outcome.as_ref().map(|outcome| outcome.reply.whole_output()).unwrap_or_default();
-            self.capture(page, step, &output, captures).await?;
+        if outcome.as_ref().is_none_or(Outcome::passed) {
+            let no_reply = Reply::default();
+            let reply = outcome.as_ref().map_or(&no_reply, |outcome| &outcome.reply);
+            self.capture(page, step, reply, captures).await?;
         }
         Ok(outcome)
     }
@@ -100,7 +100,7 @@ impl Site<'_> {
         &self,
         page: &Page,
         step: &Step,
-        output: &Value,
+        reply: &Reply,
         captures: &mut Captures,
     ) -> Result<(), VerifyError> {
         let failed = |cause| VerifyError::Setup { tool: step.name().into(), cause };
@@ -110,7 +110,7 @@ impl Site<'_> {
                 continue;
             }
             let pick = Pick { having: pick.having.map(|text| captures.fill_text(&text)), ..pick };
-            let value = picked(page, &pick, output).await.map_err(failed)?.pop();
+            let value = picked(page, &pick, reply).await.map_err(failed)?.pop();
             let place = serde_json::to_string(capture).unwrap_or_default();
             captures.set(
                 name,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::model::Project;
-use crate::support::{command, fixtures, run, wmcp};
+use crate::support::{batch, command, fixtures, run, wmcp};
 
 #[test]
 fn a_large_reply_is_printed_whole_and_judged_by_what_follows_its_list() {
@@ -60,12 +60,15 @@ fn a_change_in_a_large_store_is_found_where_it_is() {
 }
 
 #[test]
-fn a_change_of_every_record_says_that_not_all_were_compared() {
-    let result = wmcp(&["call", "large.html", "finish_all", "--json"]).json();
+fn a_change_of_thousands_of_records_says_that_not_all_were_compared() {
+    let results = batch("large.html", &["finish_all", "scatter"], json!({}), &[]);
 
-    assert_eq!(
-        (&result["effects"][0]["tier"], &result["state"][0]["after"]["done"]),
-        (&json!("stored"), &json!(true))
-    );
-    assert_eq!(result["unobserved"], json!(["localStorage:rows changed in more places than are compared"]));
+    assert_eq!(results[0]["state"][0]["after"]["done"], true);
+    for (result, place) in results.iter().zip(["localStorage:rows", "the page"]) {
+        assert_eq!(result["effects"][0]["tier"], "stored");
+        assert_eq!(
+            result["unobserved"],
+            json!([format!("{place} changed in more places than are compared")])
+        );
+    }
 }

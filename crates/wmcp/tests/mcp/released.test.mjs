@@ -20,7 +20,10 @@ function fields(value, way = "") {
 }
 
 function inputsOf({ inputSchema: { properties = {} } }) {
-  return Object.entries(properties).flatMap(([name, field]) => [name, ...(field.enum ?? []).map((word) => `${name}=${word}`)]);
+  return Object.entries(properties).flatMap(([name, field]) => [
+    name,
+    ...(field.enum ?? []).map((word) => `${name}=${word}`),
+  ]);
 }
 
 test("no tool, input or field of a result has gone, and no more is required", async (t) => {
@@ -50,7 +53,8 @@ test("no tool, input or field of a result has gone, and no more is required", as
   for (const kind of ["inputs", "results"]) {
     for (const [name, words] of Object.entries(then[kind])) assert.deepEqual(lacking(words, now[kind][name]), [], name);
   }
-  for (const [name, words] of Object.entries(then.required)) assert.deepEqual(lacking(now.required[name], words), [], name);
+  for (const [name, words] of Object.entries(then.required))
+    assert.deepEqual(lacking(now.required[name], words), [], name);
 });
 
 test("the kit has all that it had", () => {

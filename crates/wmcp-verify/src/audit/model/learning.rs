@@ -8,7 +8,7 @@ use wmcp_schema::edges::{fields, with_value};
 use wmcp_types::json::{leaves, plain};
 use wmcp_types::net::from_path_on;
 use wmcp_types::text::words;
-use wmcp_types::{Capture, Pick, Step};
+use wmcp_types::{Capture, Pick, Reply, Step};
 
 use super::ids::{self, Sighting};
 use super::linking::{id_prefix, shares_stem};
@@ -43,14 +43,14 @@ pub(in crate::audit) async fn learn_fresh(
         let again = async {
             runner.load_anew(&model.setup(place, &step.tool)).await?;
             let outcome = if step.calls() { runner.take(step, Observing::Off).await? } else { None };
-            let output = outcome.map(|outcome| outcome.reply.output).unwrap_or_default();
+            let reply = outcome.map(|outcome| outcome.reply).unwrap_or_default();
             let mut fresh = Vec::new();
             for sighting in &sightings {
-                let now = crate::trial::captures::picked(runner.page()?, &sighting.pick, &output)
+                let now = crate::trial::captures::picked(runner.page()?, &sighting.pick, &reply)
                     .await
                     .unwrap_or_default();
                 let has_stayed = now.contains(&sighting.value)
-                    || leaves(&output).iter().any(|(_, own)| **own == sighting.value);
+                    || leaves(&reply.output).iter().any(|(_, own)| **own == sighting.value);
                 fresh.extend((!has_stayed && !now.is_empty()).then(|| sighting.clone()));
             }
             Ok(fresh)
@@ -272,7 +272,7 @@ impl Making<'_, '_> {
         {
             let pick = Pick { having: Some(text.into()), ..sighting.pick.clone() };
             if let Some(value) =
-                crate::trial::captures::picked(page, &pick, &Value::Null).await.unwrap_or_default().pop()
+                crate::trial::captures::picked(page, &pick, &Reply::default()).await.unwrap_or_default().pop()
             {
                 let having = made.label.as_ref().map(|label| template_of(&label.name));
                 sightings.push(Sighting { value, pick: Pick { having, ..pick }, ..sighting });

@@ -1,1 +1,1 @@
-async () => ({ notes: document.querySelectorAll("li").length })
+async () => ({ notes: document.querySelectorAll("li").length });
