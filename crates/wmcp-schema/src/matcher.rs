@@ -348,6 +348,8 @@ mod tests {
                 json!("a.b/[c]-😀"),
                 json!("axb/c-😀"),
             ),
+            (json!({"$pattern": r"^[\p{L}😀-😎]+$"}), json!("é"), json!("7")),
+            (json!({"$pattern": r".*a\-b"}), json!("a-b"), json!("a".repeat(100_000))),
             (json!({"$contains": "ea"}), json!("tea"), json!(["tea"])),
             (json!({"$contains": {"a": 1}}), json!([2, {"a": 1, "b": 2}]), json!([{"a": 2}])),
             (json!({"$not": {"a": 1}}), json!({"a": 2}), json!({"a": 1, "b": 2})),

@@ -1,19 +1,24 @@
 // Runs in the engine of `search.rs`.
 
 /**
- * An emoji is one character wherever the pattern can be read with the `u` flag.
  * @param {string} source
  * @param {string} flags
  * @param {string} text
  */
 function search(source, flags, text) {
-  let expression = new RegExp(source, flags);
-  if (/[\ud800-\udbff]/.test(text)) {
-    try {
-      expression = new RegExp(source, `${flags}u`);
-    } catch {
-      // It has that flag or `v` already, or an escape that they forbid.
-    }
+  // A search starts everywhere by itself. With `.*` in front, it would read the rest of the line from each place.
+  return compile(flags.includes("y") ? source : source.replace(/^\.\*\??/, ""), flags).test(text);
+}
+
+/**
+ * With the `u` flag wherever the pattern allows it, so that an emoji is one character.
+ * @param {string} source
+ * @param {string} flags
+ */
+function compile(source, flags) {
+  try {
+    return new RegExp(source, `${flags}u`);
+  } catch {
+    return new RegExp(source, flags);
   }
-  return expression.test(text);
 }

@@ -9,7 +9,7 @@ use rquickjs::{CatchResultExt, Context, Function, Runtime};
 use wmcp_types::text::clip;
 
 /// What all searches of one comparison may take together, besides the steps that their texts bring.
-const STEPS: usize = 20_000_000;
+const STEPS: usize = 50_000_000;
 const STEPS_PER_BYTE: usize = 10;
 /// QuickJS asks whether to go on after this many.
 const STEPS_PER_POLL: usize = 10_000;

@@ -1,7 +1,7 @@
 // Follows each call of a tool: the text that it returns, and the work that it leaves for later.
 
 /** Chromium parses a text that is JSON. These may not survive that: nothing, a bare value, and long numbers. */
-const FRAGILE_TEXT = /^\s*(-?\d[\d.eE+-]*|true|false|null)?\s*$|^\s*[[{][^]*?([\d.]{16}|\d[eE][+-]?\d{3})/;
+const FRAGILE_TEXT = /^\s*((-?\d[\d.eE+-]*|true|false|null)\s*)?$|^\s*[[{][^]*?([\d.]{16}|\d[eE][+-]?\d{3})/;
 const MAX_TEXT_LENGTH = 16 << 20;
 /** A reply waits for this many microtasks, in which a router may still begin to mount a route. */
 const REPLY_MICROTASKS = 100;

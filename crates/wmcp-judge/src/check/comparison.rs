@@ -69,7 +69,9 @@ fn whole_imprint<'e>(edits: impl Iterator<Item = &'e Edit>) -> Imprint {
         let place = format!("{} {}", edit.source.as_str(), edit.place);
         imprint.insert((place.clone(), format!("{:?} {}", edit.kind(), Edit::pointer(&edit.steps))));
         for (number, (key, value)) in edit.scalars().into_iter().enumerate() {
-            let key = if edit.is_data() { key.into() } else { number.to_string() };
+            // A list that was put in another order has the same values.
+            let key =
+                if edit.is_data() && !edit.value().is_array() { key.into() } else { number.to_string() };
             imprint.insert((format!("{place} {key}"), plain(value)));
         }
     }

@@ -13,7 +13,8 @@ use super::once::has_surely_acted;
 use super::variants::{Variant, nonsense};
 use crate::outcome::Outcome;
 use crate::state::{
-    Edit, Field, Kind, Role, day_of, fields, in_other_units, is_id_name, is_same, resembles, squashed,
+    Edit, Field, Kind, Role, Step, day_of, fields, id_of, in_other_units, is_id_name, is_same, resembles,
+    squashed,
 };
 
 /// A text up to this long may be the code for a name.
@@ -30,6 +31,28 @@ pub(super) struct Trace<'a> {
 
 impl Trace<'_> {
     pub fn fate(&self) -> Asked<Fate> {
+        Ok(match self.fate_by_trials()? {
+            // The id steers the call, and yet that may be to the wrong record.
+            Fate::Landed if self.acts.iter().any(|edit| self.is_on_neighbour(edit)) => {
+                Fate::Untraced(self.field.path.clone())
+            }
+            fate => fate,
+        })
+    }
+
+    /// Whether it changed another record of the list that has the one whose id the field gives.
+    fn is_on_neighbour(&self, edit: &Edit) -> bool {
+        let is_named = |record: &Value| id_of(record).is_some_and(|id| is_same(&self.field.value, id));
+        let root = self.case.roots().find(|root| root.source == edit.source && root.name == edit.root);
+        let item = edit.steps.iter().rposition(|step| matches!(step, Step::Index(_)));
+        let list = root.zip(item).and_then(|(root, item)| root.before_at(&edit.steps[..item])?.as_array());
+        is_id_name(&self.field.name)
+            && edit.kind() != Kind::Added
+            && edit.record_id().is_some_and(|id| !is_same(&self.field.value, id))
+            && list.is_some_and(|list| list.iter().any(is_named))
+    }
+
+    fn fate_by_trials(&self) -> Asked<Fate> {
         let Self { case, field, .. } = *self;
         if namesake(field, self.acts).is_some_and(|(_, found)| resembles(&field.value, found)) {
             return Ok(Fate::Landed);

@@ -11,6 +11,7 @@ use crate::recording::Recording;
 /// An output with more values than this has its lists cut.
 const MANY_VALUES: usize = 2000;
 const KEPT_ITEMS: usize = 20;
+const KEPT_MEMBERS: usize = 100;
 /// Far more than a report shows, so that no secret is cut in two there.
 const KEPT_TEXT: usize = 16_000;
 
@@ -82,7 +83,10 @@ fn cut(value: &mut Value) {
             }
         }
         Value::Object(members) => {
-            *members = std::mem::take(members).into_iter().take(MANY_VALUES / KEPT_ITEMS).collect();
+            // How the call went may be said first or last.
+            let middle = KEPT_MEMBERS..members.len().saturating_sub(KEPT_ITEMS);
+            let all = std::mem::take(members).into_iter().enumerate();
+            *members = all.filter(|(at, _)| !middle.contains(at)).map(|(_, member)| member).collect();
             for member in members.values_mut() {
                 cut(member);
             }

@@ -21,7 +21,7 @@ pub fn judge(schema: &Schema, call: &Outcome) -> Ruling<Fault> {
     if call.reading.claim != Claim::Success || !is_whole {
         return Ruling::Moot;
     }
-    match objection(schema, &call.reply.output) {
+    match objection(schema, &call.reply.whole_output()) {
         Some(objection) => {
             let message = format!("its reply fails its outputSchema: {objection}");
             Ruling::Broken(Fault::new(&RULE, message, json!({"outputSchema": true})))

@@ -162,7 +162,8 @@ fn notice(field: &str, id: &str, cuts: &[Cut]) -> String {
     };
     let places: Vec<String> = cuts.iter().take(NAMED_CUTS).map(place).collect();
     let more = if cuts.len() > NAMED_CUTS { ", and further out" } else { "" };
-    let read_on = |cut: &Cut| json!({RESULT_ID: id, "pointer": clip(&cut.pointer, 200), "offset": cut.end});
+    let read_on =
+        |cut: &Cut| json!({RESULT_ID: id, "pointer": clip(&cut.pointer, LEAST_ROOM), "offset": cut.end});
     let outermost =
         cuts[1..].last().map(|cut| format!(", and {} after that", read_on(cut))).unwrap_or_default();
     format!(

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 use wmcp_types::json::child_pointer;
 use wmcp_types::large::{pieces, value_of};
+use wmcp_types::text::clip;
 
 /// A field is shortened in its place only if it can keep this much. Otherwise the fields after it go.
 const SMALLEST_PART: usize = 100;
@@ -97,7 +98,8 @@ fn leading<'a>(
             if shown.is_empty() {
                 let part =
                     prune(value, &child_pointer(pointer, &key), 0, left.saturating_sub(overhead + 2), cuts);
-                shown.push((key, part));
+                // Its name alone may be too long.
+                shown.push((clip(&key, left.max(SMALLEST_PART)), part));
             }
             break;
         };

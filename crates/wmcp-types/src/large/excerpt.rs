@@ -1,6 +1,7 @@
 //! Shortens two readings of a large value so that they still differ as the whole ones do.
 //!
-//! Kept are the pieces that differ, those that have a value of the input, and the first few of each list and object.
+//! Kept are the pieces that differ, those that have a value of the input, the first few of each list and object, and
+//! the last few of each object.
 //! A piece that both have is kept in both or in neither.
 
 use std::collections::HashMap;
@@ -22,6 +23,8 @@ const FIRST_ITEMS: usize = 24;
 const FIRST_MEMBERS: usize = 100;
 /// For first pieces, in all.
 const HEAD_BYTES: usize = 96 << 10;
+/// For the last members of objects, where a reply may say how the call went.
+const TAIL_BYTES: usize = 32 << 10;
 /// For what differs, in each reading.
 const CHANGE_BYTES: usize = 96 << 10;
 /// What a piece costs beside its text, since a short one takes as much room in a tree.
@@ -69,6 +72,7 @@ struct Cutter {
     /// The input's numbers, which may be positions.
     indexes: Vec<u64>,
     head_left: usize,
+    tail_left: usize,
     change_left: [usize; 2],
     positions: [Positions; 2],
     is_partial: bool,
@@ -109,6 +113,7 @@ impl Cutter {
             mentions,
             indexes: values.into_iter().filter_map(Value::as_u64).collect(),
             head_left: HEAD_BYTES,
+            tail_left: TAIL_BYTES,
             change_left: [CHANGE_BYTES; 2],
             positions: Default::default(),
             is_partial: false,
@@ -211,9 +216,16 @@ impl Cutter {
     fn choose<'t>(&mut self, sides: [&'t str; 2], is_list: bool) -> (Vec<Pair<'t>>, bool) {
         let (mut chosen, mut is_whole) = (Vec::new(), true);
         let has_changed = sides[0] != sides[1];
+        let end = |text: &str| text.as_bytes().as_ptr_range().end.addr();
+        let is_last_member = |piece: Piece<'_>| !is_list && end(sides[0]) - end(piece.value) < ATOM_BYTES;
         let mut differing: [Vec<Placed<'t>>; 2] = Default::default();
         for pair in aligned(sides) {
             match pair {
+                [Some((_, piece)), Some(_)]
+                    if is_last_member(piece) && spend(&mut self.tail_left, cost(piece)) =>
+                {
+                    chosen.push(pair)
+                }
                 [Some(placed), Some(_)] if self.wants_unchanged(placed, is_list, has_changed) => {
                     chosen.push(pair)
                 }

@@ -40,6 +40,16 @@ fn an_outline_keeps_what_follows_a_long_list_even_in_a_string() {
 }
 
 #[test]
+fn an_outline_keeps_the_last_members_of_a_long_object() {
+    let mut reply: serde_json::Map<_, _> =
+        rows(3000).into_iter().map(|row| (row["id"].to_string(), row)).collect();
+    reply.insert("ok".into(), false.into());
+    let outline = outline(&json!(reply).to_string());
+
+    assert!(outline["ok"] == false && outline.as_object().unwrap().len() < 200);
+}
+
+#[test]
 fn a_record_that_the_input_names_is_kept_with_its_position() {
     let state = json!({"rows": rows(3000)});
     let found = excerpts(&state, &state, &json!({"name": "ROW \"2000\" É", "index": 2500}));

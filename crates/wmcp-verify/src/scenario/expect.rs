@@ -133,9 +133,14 @@ pub(super) fn hold_call(outcome: &Outcome, expect: Option<&Expectations>) -> Res
 
 /// How a call that has ended fails an `expect` whose captures are filled in, if it does.
 pub(crate) fn unmet(outcome: &Outcome, expect: &Value) -> Option<String> {
+    objection(outcome, expect).map(|stop| stop.failure.message)
+}
+
+/// The same, with whether it failed or could not be told.
+pub(crate) fn objection(outcome: &Outcome, expect: &Value) -> Option<Stop> {
     let each =
         expect.as_object().into_iter().flatten().map(|(key, pattern)| (key.clone(), pattern.clone(), None));
-    hold_call(outcome, Some(&Expectations(each.collect()))).err().map(|stop| stop.failure.message)
+    hold_call(outcome, Some(&Expectations(each.collect()))).err()
 }
 
 fn hold_output_schema(outcome: &Outcome) -> Result<(), Stop> {

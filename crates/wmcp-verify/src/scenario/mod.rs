@@ -28,7 +28,7 @@ use wmcp_types::{TestOutcome, TestResult};
 pub use self::cases::{case_step, read_case_captures, read_case_step};
 pub use self::document::{BadFile, Document, Place};
 pub use self::expect::hold;
-pub(crate) use self::expect::unmet;
+pub(crate) use self::expect::{objection, unmet};
 pub use self::expectations::Expectations;
 pub use self::export::{Regression, expected_call, regressions, to_evals, to_scenario};
 pub(crate) use self::export::{call_step, test_steps};

@@ -239,3 +239,26 @@ fn a_failure_of_the_harness_is_no_verdict() {
     check(&shop(), "add_row", &["--watch", "url:/rejects"]).assert_error(&["HTTP 500"]);
     check(&shop(), "add_row", &["--watch", "tool:add_row"]).assert_error(&["not read-only"]);
 }
+
+#[test]
+fn a_change_of_the_next_record_is_no_pass_and_another_order_is_a_difference() {
+    let page = "<script>
+        const tasks = Array.from({length: 9}, (_, at) => ({id: `task_10${at}`}));
+        const tool = (name, edit) => document.modelContext.registerTool({name, description: name,
+          inputSchema: {type: 'object', properties: {id: {type: 'string'}, position: {type: 'integer'}}},
+          execute(input) {
+            edit(tasks.findIndex(({id}) => id === input.id), input);
+            localStorage.tasks = JSON.stringify(tasks);
+            return {ok: true};
+          }});
+        localStorage.tasks = JSON.stringify(tasks);
+        tool('delete_task', (at) => tasks.splice(at - 1, 1));
+        tool('move_task', (at, {position}) => tasks.splice(position, 0, ...tasks.splice(at, 1)));
+        </script>";
+    let project = crate::model::Project::with(&[("index.html", json!(page))]);
+    let check = |tool, input| project.run(&format!("check . --mode once --tool {tool} --input {input}"), &[]);
+
+    check("delete_task", json!({"id": "task_103"})).assert_error(&["INCONCLUSIVE", "/id"]);
+    let moved = check("move_task", json!({"id": "task_107", "position": 0}));
+    assert_eq!(moved.code, 0, "{}", moved.stdout);
+}

@@ -25,6 +25,11 @@ fn a_large_reply_is_printed_whole_and_judged_by_what_follows_its_list() {
 }
 
 #[test]
+fn a_reply_that_is_mostly_spaces_does_not_hold_up_its_page() {
+    assert_eq!(wmcp(&["call", "large.html", "padded", "--json"]).json()["output"], json!([1]));
+}
+
+#[test]
 fn a_test_expects_and_captures_from_the_end_of_a_large_reply() {
     let last = json!({"output": {"rows": {"$contains": {"id": 106_999}}}, "claim": "refusal"});
     let steps = json!([

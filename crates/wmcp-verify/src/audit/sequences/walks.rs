@@ -8,7 +8,7 @@ use rand_pcg::Pcg64;
 use wmcp_judge::rules::invariant_broken::RULE;
 use wmcp_judge::sequence::{Fault, Ruling};
 use wmcp_schema::edges::{fields, with_value};
-use wmcp_types::Step;
+use wmcp_types::{Step, TestOutcome};
 
 use super::script::{Op, OpKind};
 use super::{Bench, is_writer};
@@ -17,7 +17,7 @@ use crate::audit::options::{AuditOptions, Invariant};
 use crate::audit::runner::Need;
 use crate::audit::subject::Subject;
 use crate::error::VerifyError;
-use crate::scenario::unmet;
+use crate::scenario::{objection, unmet};
 
 const FEWEST_WALKS: usize = 10;
 const WALK_LENGTH: usize = 14;
@@ -65,14 +65,19 @@ impl Bench<'_, '_> {
             let results = played.iter().skip(position).step_by(checks.len() + 1);
             let failure = results
                 .enumerate()
-                .find_map(|(made, played)| Some((made, unmet(&played.call, &invariant.expect)?)));
+                .find_map(|(made, played)| Some((made, objection(&played.call, &invariant.expect)?)));
             let ruling = match failure {
                 None => Ruling::Holds(format!("`{}` held after each call of the walks", invariant.name)),
-                Some((0, problem)) => Ruling::Unmeasured(format!(
-                    "`{}` failed before any call of a walk: {problem}",
-                    invariant.name
+                Some((_, stop)) if stop.outcome == TestOutcome::Error => Ruling::Unmeasured(format!(
+                    "`{}` could not be told: {}",
+                    invariant.name, stop.failure.message
                 )),
-                Some((made, problem)) => {
+                Some((0, stop)) => Ruling::Unmeasured(format!(
+                    "`{}` failed before any call of a walk: {}",
+                    invariant.name, stop.failure.message
+                )),
+                Some((made, stop)) => {
+                    let problem = stop.failure.message;
                     let script = [&calls[..made], std::slice::from_ref(check)].concat();
                     let seen = (0..made)
                         .map(|call| checks.len() + call * (checks.len() + 1))
