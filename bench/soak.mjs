@@ -1,6 +1,6 @@
 // One relay through many navigations, calls, scripts and sign-ins: its memory, and its tabs.
-// Usage: node bench/soak.mjs WMCP CHROME [ROUNDS]. A round is a navigation and 20 calls.
-// Every tenth also runs a script on a page whose session has ended.
+// Usage: node bench/soak.mjs WMCP CHROME [ROUNDS]. A round is a navigation and 20 calls,
+// and a script of nine calls on a page whose session has ended.
 
 import { members } from "./members.mjs";
 import { connect, megabytes, serve } from "./support.mjs";
@@ -14,11 +14,9 @@ const residentMegabytes = [];
 for (let round = 1; round <= Number(rounds); round++) {
   await relay.call("open_page", { url: `${origin}/${round}` });
   for (let qty = 1; qty <= 20; qty++) await relay.call("webmcp_tool_set_tea", { tea: "green", qty });
-  if (round % 10 === 0) {
-    app.endSessions();
-    const { pages = [] } = (await relay.call("webmcp_run_script", { code })).structuredContent;
-    for (const { pageId } of pages) await relay.call("chrome_close_page", { pageId });
-  }
+  app.endSessions();
+  const { pages = [] } = (await relay.call("webmcp_run_script", { code })).structuredContent;
+  for (const { pageId } of pages) await relay.call("chrome_close_page", { pageId });
   if (round % (Number(rounds) / 10) === 0) residentMegabytes.push(megabytes(relay.child.pid, "VmRSS"));
 }
 const tabs = (await relay.call("chrome_list_pages", {})).content[0].text;
