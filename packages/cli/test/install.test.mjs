@@ -84,8 +84,10 @@ for (const [signal, receiver] of [
 test("a signal that ends the binary ends the command in the same way", POSIX_ONLY, async (t) => {
   const { child, ended } = launch(t, ["collect", "--listen", "0", "--json"]);
   await once(child.stdout, "data");
-  child.kill("SIGHUP");
-  assert.deepEqual(await ended, [null, "SIGHUP"]);
+  // A Node that can replace itself with the binary has no child.
+  const binary = Number(spawnSync("pgrep", ["-P", String(child.pid)], { encoding: "utf8" }).stdout) || child.pid;
+  process.kill(binary, "SIGKILL");
+  assert.deepEqual(await ended, [null, "SIGKILL"]);
 });
 
 test("without its binary, the command exits 2 and names the cause", () => {
