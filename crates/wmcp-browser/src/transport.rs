@@ -65,7 +65,7 @@ pub(crate) async fn over_websocket(
     let socket = tokio::time::timeout(deadline, open)
         .await
         .map_err(|_| failed("it did not answer".into()))?
-        .map_err(|error| failed(root_cause(error.as_ref())))?;
+        .map_err(|error| failed(wmcp_http::root_cause(error.as_ref())))?;
 
     let (mut sink, mut stream) = socket.split();
     let (connection, mut outgoing) = Connection::new();
@@ -119,8 +119,4 @@ async fn find_endpoint(address: Url, headers: HeaderMap) -> Result<Url, Box<dyn 
         endpoint.set_query(address.query());
     }
     Ok(endpoint)
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

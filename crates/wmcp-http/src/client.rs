@@ -28,9 +28,7 @@ pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Resul
     Ok(Some(bytes))
 }
 
-/// What lies at the bottom of an error, such as a refused connection. It has no address, which may hold a key.
-pub fn cause_of(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+/// What lies at the bottom of an error, such as a refused connection.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }

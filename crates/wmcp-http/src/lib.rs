@@ -5,7 +5,7 @@ mod retry_after;
 mod server;
 mod token;
 
-pub use self::client::{body_within, cause_of, client_for, direct_client};
+pub use self::client::{body_within, client_for, direct_client, root_cause};
 pub use self::retry_after::asked_pause;
 pub use self::server::{Hosts, Server};
 pub use self::token::{is_token, random_token};

@@ -150,7 +150,11 @@ async fn fetch(
             let problem = format!("it timed out: it had not arrived whole after {} ms", deadline.as_millis());
             ProjectError::malformed(name, problem, "--timeout allows more")
         } else {
-            ProjectError::malformed(name, wmcp_http::cause_of(error), "Check the sitemap's address")
+            ProjectError::malformed(
+                name,
+                wmcp_http::root_cause(&error.without_url()),
+                "Check the sitemap's address",
+            )
         }
     };
     let client =

@@ -106,9 +106,14 @@ impl Secrets {
         self.all().is_empty()
     }
 
-    /// Whether JSON text has any of them.
-    pub fn are_in(&self, json: &str) -> bool {
-        self.all().iter().any(|(value, _)| {
+    /// Whether a result has any of them, which is told without a copy of it as a tree.
+    pub fn are_in(&self, result: &impl Serialize) -> bool {
+        let all = self.all();
+        if all.is_empty() {
+            return false;
+        }
+        let Ok(json) = serde_json::to_string(result) else { return true };
+        all.iter().any(|(value, _)| {
             let written = Value::from(value.as_str()).to_string();
             json.contains(&written[1..written.len() - 1])
         })
@@ -181,7 +186,7 @@ impl Secrets {
 
     /// The report with no secret in any of its text.
     pub fn redact_report<R: Serialize + DeserializeOwned>(&self, report: R) -> R {
-        if self.is_empty() || serde_json::to_string(&report).is_ok_and(|json| !self.are_in(&json)) {
+        if !self.are_in(&report) {
             return report;
         }
         let Ok(mut json) = serde_json::to_value(&report) else { return report };
@@ -202,5 +207,21 @@ fn replace_all(secrets: &[(String, String)], text: &mut String, stand_in: impl F
         if text.contains(value) {
             *text = text.replace(value, &stand_in(variable));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wmcp_types::large::JsonText;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_however_the_browser_has_escaped_it() {
+        let mut secrets = Secrets::default();
+        secrets.add("HEADER", "key", "café \"noir\"");
+
+        assert!(secrets.are_in(&JsonText::new(r#"["caf\u00e9 \"noir\""]"#)));
+        assert!(!secrets.are_in(&JsonText::new(r#"["caf\u00e9"]"#)));
     }
 }

@@ -74,7 +74,7 @@ fn write_json(result: &impl Serialize, layout: Layout) {
     let secrets = Secrets::default();
     to_stdout(|| {
         let mut stdout = BufWriter::with_capacity(PIPE_BYTES, io::stdout().lock());
-        if !secrets.is_empty() && secrets.are_in(&serde_json::to_string(result)?) {
+        if secrets.are_in(result) {
             let mut redacted = json!(result);
             secrets.redact_result(&mut redacted);
             wmcp_report::write_json(&mut stdout, &redacted, layout)?;

@@ -88,18 +88,21 @@ mod tests {
     #[test]
     fn texts_that_round_alike_go_to_their_answers_in_order() {
         let mut texts = ReturnedTexts::default();
-        for text in ["[9007199254740993]", "1.10", "[9007199254740992.5]"] {
+        for text in ["[9007199254740993]", "1.10", "[9007199254740992]"] {
             texts.note(text.into());
         }
-        let mut restored = |output| match texts.restore(Answer::returned(output)) {
-            Answer::Returned(reply) => reply.verbatim().output.as_str().map(str::to_owned),
-            _ => None,
+        let mut restored = |output| {
+            let waiting = texts.0.len();
+            match texts.restore(Answer::returned(output)) {
+                Answer::Returned(reply) if texts.0.len() < waiting => Some(reply.verbatim().text()),
+                _ => None,
+            }
         };
         let rounded = json!([9_007_199_254_740_992.0]);
 
         assert_eq!(restored(json!(7)), None);
         assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740993]");
-        assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740992.5]");
+        assert_eq!(restored(rounded.clone()).unwrap(), "[9007199254740992]");
         assert_eq!(restored(rounded), None);
         assert_eq!(restored(json!(1.1)).unwrap(), "1.10");
     }

@@ -13,7 +13,7 @@ pub(super) fn is_already_so(case: &Case, variant: &Variant<'_>) -> bool {
     let field = Field { value: own.clone(), ..variant.field.clone() };
     let given = fields(&case.first().input);
     case.acts_among(&variant.call.edits).iter().filter(|edit| !edit.is_obscure()).any(|edit| {
-        let root = case.roots().find(|root| root.source == edit.source && root.name == edit.root);
+        let root = case.root_of(edit);
         let before = root.and_then(|root| root.before.as_ref()).unwrap_or(&Value::Null);
         let has_own = |value: &Value| leaves(value).iter().any(|(_, leaf)| is_same(own, leaf));
         let ways = own_ways(&edit.steps, &variant.field.value, own);

@@ -43,7 +43,7 @@ impl Trace<'_> {
     /// Whether it changed another record of the list that has the one whose id the field gives.
     fn is_on_neighbour(&self, edit: &Edit) -> bool {
         let is_named = |record: &Value| id_of(record).is_some_and(|id| is_same(&self.field.value, id));
-        let root = self.case.roots().find(|root| root.source == edit.source && root.name == edit.root);
+        let root = self.case.root_of(edit);
         let item = edit.steps.iter().rposition(|step| matches!(step, Step::Index(_)));
         let list = root.zip(item).and_then(|(root, item)| root.before_at(&edit.steps[..item])?.as_array());
         is_id_name(&self.field.name)

@@ -160,6 +160,10 @@ impl Case {
         found.into_iter().filter_map(typed).collect()
     }
 
+    pub(super) fn root_of(&self, edit: &Edit) -> Option<&crate::state::Root> {
+        self.roots().find(|root| root.source == edit.source && root.name == edit.root)
+    }
+
     /// The state before the first call, with what the twin's readers gave.
     pub(super) fn roots(&self) -> impl Iterator<Item = &crate::state::Root> {
         let replay = self.known(&Question::Replay).and_then(<[Outcome]>::first);

@@ -27,7 +27,7 @@ const MAX_DEPTH: usize = 60;
 pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &RelayOptions) -> ToolReply {
     let (failure, error) = failure(&reply, live, input, options).unzip();
     let reply = reply.verbatim();
-    let is_needed = |whole: &JsonText| must_be_parsed(whole.as_str(), &reply.output, live, options);
+    let is_needed = |whole: &JsonText| must_be_parsed(whole, &reply.output, live, options);
     let reply = if reply.large_output.as_ref().is_some_and(is_needed) { reply.parsed() } else { reply };
     let status = match reply.status {
         Status::AwaitingUser => CallStatus::AwaitingUser,
@@ -57,10 +57,11 @@ pub(super) fn for_agent(reply: Reply, live: &LiveTool, input: &Value, options: &
 }
 
 /// Whether more is to be done with a large output than to cut it and keep it.
-fn must_be_parsed(whole: &str, outline: &Value, live: &LiveTool, options: &RelayOptions) -> bool {
-    let may_have_image = whole.contains(";base64,") || whole.contains("\"mimeType\"");
+fn must_be_parsed(whole: &JsonText, outline: &Value, live: &LiveTool, options: &RelayOptions) -> bool {
+    let text = whole.as_str();
+    let may_have_image = text.contains(";base64,") || text.contains("\"mimeType\"");
     may_have_image
-        || whole.len() <= options.max_output
+        || text.len() <= options.max_output
         || depth(outline) > MAX_DEPTH
         || live.tool.output_schema.is_some()
         || Secrets::default().are_in(whole)

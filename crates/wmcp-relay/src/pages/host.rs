@@ -125,8 +125,7 @@ impl Host<'_> {
                 let is_copy = matches!(request.action, Action::Copy);
                 let mut result = self.perform(request, hang_up(&mut stream)).await;
                 let secrets = Secrets::default();
-                if let Some(result) =
-                    result.as_mut().ok().filter(|result| !is_copy && secrets.are_in(result.as_str()))
+                if let Some(result) = result.as_mut().ok().filter(|result| !is_copy && secrets.are_in(result))
                 {
                     let mut redacted = json!(result);
                     secrets.redact_result(&mut redacted);
